@@ -1,0 +1,29 @@
+"""The errors that users see. Each message names its cause and stands alone."""
+
+
+class Error(Exception):
+    """The base of every error that ggml_gpu raises on purpose."""
+
+
+class ArgumentError(Error, ValueError):
+    """Shapes, types or settings that do not fit together."""
+
+
+class UnsupportedError(Error, ValueError):
+    """The backend cannot give the CPU's bits here, or the CPU has no result."""
+
+
+class FileError(Error, ValueError):
+    """A model file is missing, damaged or past a limit."""
+
+
+class DeviceError(Error, RuntimeError):
+    """There is no usable adapter, or it failed."""
+
+
+class OutOfMemoryError(DeviceError, MemoryError):
+    """The GPU has no room for a buffer."""
+
+
+class OracleError(Error, RuntimeError):
+    """The real ggml cannot be built or run on this machine."""

@@ -1,0 +1,63 @@
+"""A node of a graph, as both front doors make it, and the dispatches that it is planned into."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+
+from ggml_gpu.profile import Profile
+from ggml_gpu.view import View
+
+
+@dataclass(frozen=True)
+class Node:
+    op: str  # ggml's name for it, in lower case
+    out: View
+    sources: tuple[View | None, ...]
+    params: bytes = bytes(64)  # ggml's op_params
+
+    def source(self, index: int) -> View:
+        view = self.optional(index)
+        assert view is not None
+        return view
+
+    def optional(self, index: int) -> View | None:
+        return self.sources[index] if index < len(self.sources) else None
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What planning may know about the adapter. It chooses among kernels, and never changes a bit."""
+
+    binding_size: int  # the largest extent of a view in one dispatch
+    workgroup_memory: int
+    software: bool  # a CPU plays the GPU: big unrolled kernels compile slowly and gain nothing
+    fast_floats: bool  # false in the integer form, where every float operation is a long routine
+
+
+@dataclass(frozen=True)
+class Target:
+    """The CPU to equal, and the GPU to do it on."""
+
+    profile: Profile
+    threads: int
+    repack: bool
+    hardware: Hardware
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """One run of a shader. docs/internals.md says how the fields appear in WGSL."""
+
+    shader: str
+    groups: int
+    threads: int
+    views: Mapping[str, View]  # the one named "out" and scratch views may be written
+    params: Mapping[str, int | float] = field(default_factory=dict)  # read at run time
+    constants: Mapping[str, Hashable] = field(default_factory=dict)  # each combination is compiled
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def round_up(count: int, size: int) -> int:
+    return ceil_div(count, size) * size

@@ -1,0 +1,71 @@
+"""The record that describes an op, and what the functions of the Python API share."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ggml_gpu.errors import ArgumentError, UnsupportedError
+from ggml_gpu.graph import Dispatch, Node, Target
+from ggml_gpu.tensor import Tensor, Work
+from ggml_gpu.view import View
+
+Plan = Iterator[Dispatch]
+OPS: dict[str, "Op"] = {}
+
+
+@dataclass(frozen=True)
+class Op:
+    # Raises UnsupportedError unless `plan` gives the CPU's bits. It looks at types and shapes, never at memory.
+    check: Callable[[Node, Target], object]
+    plan: Callable[[Node, Target], Plan]
+
+    def register(self, *names: str) -> None:
+        OPS.update(dict.fromkeys(names, self))
+
+
+def check(node: Node, target: Target) -> None:
+    require(node.op in OPS, f"{node.op} is not implemented")
+    try:
+        for view in (node.out, *node.sources):
+            if view is not None:
+                _check_addressable(view)
+        OPS[node.op].check(node, target)
+    except UnsupportedError as error:
+        operands = ", ".join(str(view) for view in node.sources if view is not None)
+        raise UnsupportedError(f"{node.op}({operands}): {error}") from None
+
+
+def _check_addressable(view: View) -> None:
+    require(view.ne[0] % view.type.block == 0, f"rows of {view.type.name} must be whole blocks of {view.type.block}")
+    unit = min(4, view.type.size & -view.type.size)
+    require(all(at % unit == 0 for at in (view.offset, *view.nb)), f"offsets and strides must be multiples of {unit}")
+
+
+def plan(node: Node, target: Target) -> Plan:
+    if node.out.elements:
+        yield from OPS[node.op].plan(node, target)
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise UnsupportedError(otherwise)
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ArgumentError(otherwise)
+
+
+def expect_tensors(op: str, *tensors: object) -> None:
+    for tensor in tensors:
+        expect(isinstance(tensor, Tensor), f"{op} takes tensors, not {type(tensor).__name__}; see Device.tensor")
+
+
+def apply(op: str, out: View, dimensions: int, *sources: Tensor | None, params: bytes = b"") -> Tensor:
+    """Adds a node to the graph, or refuses it now rather than when it is read."""
+    given = [source for source in sources if source is not None]
+    expect_tensors(op, *given)
+    device = given[0].device
+    expect(all(source.device is device for source in given), f"{op}: the tensors belong to different devices")
+    node = Node(op, out, tuple(source.view if source else None for source in sources), params.ljust(64, b"\0"))
+    check(node, device.target)
+    return Tensor(device, out, dimensions, Work(node, [source.work for source in given]))

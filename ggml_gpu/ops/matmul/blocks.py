@@ -1,0 +1,115 @@
+"""Products of quantized weights. The activations are quantized first, as the CPU does it.
+
+Weights stay in ggml's layout. A few columns stream them through workgroup memory; for many columns
+they are first unpacked into panels, so that the tiled kernel is the same for every type.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.ops.base import Plan
+from ggml_gpu.ops.matmul.orders import RUN, WEIGHT_TYPES, BlockOrder
+from ggml_gpu.ops.matmul.product import Product, Scratch, in_pieces, scratch_limit
+from ggml_gpu.types import F32, I32
+from ggml_gpu.view import View
+
+# The most runs for one dispatch: lavapipe leaves every loop of an invocation after 65,535 iterations in all.
+_MAX_RUNS = 2048
+_RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scales and sums
+_SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
+_MIN_TILED_COLUMNS = 12
+_THREADS = 64
+TUNE = {"rows": 16, "stage": 32, "quads": False, "micro_lanes": (4, 4), "micro_whole": (4, 4), "tile_runs": 4, "magic": False, "prefetch": True}
+
+
+def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
+    runs = round_up(product.k // RUN, _SPAN)
+    software = target.hardware.software
+    micro = (2, 2) if software else TUNE["micro_lanes" if order.lanes > 1 else "micro_whole"]
+    tiled = (
+        target.hardware.fast_floats
+        and product.n >= _MIN_TILED_COLUMNS
+        and runs <= _MAX_RUNS
+        and (order.lanes == 1 or order.step == 1)
+        and 16 * max(micro) * runs * _RUN_BYTES <= scratch_limit(target)
+    )
+    planner = _Planner(order, target, runs, micro if tiled else None)
+    return in_pieces(product, target, planner.scratch, planner.plan)
+
+
+@dataclass
+class _Planner:
+    order: BlockOrder
+    target: Target
+    runs: int
+    micro: tuple[int, int] | None  # if tiled: the rows and columns of one of a tile's 16 x 16 threads
+    quantized: View | None = None  # the activations that scratch holds, which the next piece may share
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        return (16 * self.micro[0], 16 * self.micro[1]) if self.micro else (1, 1)
+
+    def _panels(self, name: str, operand: View, width: int) -> View:
+        rows = round_up(operand.ne[1], width) * operand.ne[2] * operand.ne[3]
+        return View.packed(I32, [rows * self.runs * _RUN_BYTES // 4], scratch=f"{name} panels")
+
+    def scratch(self, product: Product) -> Scratch:
+        return Scratch(
+            a=self._panels("a", product.a, self.tile[0]).packed_size if self.micro else 0,
+            b=self._panels("b", product.b, self.tile[1]).packed_size,
+            out=product.out.elements * 64 if self.runs > _MAX_RUNS else 0,
+        )
+
+    def plan(self, product: Product) -> Plan:
+        kind = WEIGHT_TYPES[product.a.type.name]
+        columns = self._panels("b", product.b, self.tile[1])
+        params = {"runs": self.runs, "width": self.tile[1]}
+        if self.quantized != product.b:
+            self.quantized = product.b
+            groups = columns.packed_size // (_SPAN * _RUN_BYTES)
+            constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
+            views = {"b": product.b, "columns": columns}
+            yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants)
+
+        views = {"a": product.a, "columns": columns, "out": product.out}
+        unroll = not self.target.hardware.software and self.target.hardware.fast_floats
+        constants = {"order": self.order, "kind": kind, "unroll": unroll, "weights": product.a.type}
+        plain_groups = ceil_div(product.out.elements, _THREADS)
+        if self.micro:
+            yield from self._tiled(product, columns, constants)
+            yield Dispatch("ops/matmul/block_repair", plain_groups, _THREADS, views, params, constants)
+        elif self.runs <= _MAX_RUNS:
+            yield self._streamed(product, views, params, constants)
+        else:
+            views["carry"] = View.packed(F32, (16, product.out.elements), scratch="temp")
+            for first in range(0, product.k // RUN, _MAX_RUNS):
+                span = {"first": first, "last": min(first + _MAX_RUNS, product.k // RUN)}
+                yield Dispatch("ops/matmul/block_long", plain_groups, _THREADS, views, params | span, constants)
+
+    def _streamed(
+        self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
+    ) -> Dispatch:
+        a, order = product.a, self.order
+        stage_runs = TUNE["stage"] if order.lanes > 1 else max(TUNE["stage"], 8 * order.step)
+        stage_bytes = a.type.row_size(stage_runs * RUN)
+        aligned = all(at % 16 == 0 for at in (a.offset, stage_bytes, *a.nb[1:]))
+        quads = ceil_div(stage_bytes + (0 if aligned else 14), 16)
+        pitch = round_up(quads - 2, 8) + 2  # puts the rows of a warp in different banks
+        row_bytes = 16 * (pitch + max(8, stage_runs // order.step if order.lanes == 1 else 0) + 1)
+        spare = self.target.hardware.workgroup_memory - 64 * stage_runs
+        rows = next(rows for rows in (TUNE["rows"], 8, 4) if rows * row_bytes <= spare)
+        shape = {"stage_runs": stage_runs, "aligned": aligned, "quads": quads, "pitch": pitch, "vec": TUNE["quads"]}
+        groups = ceil_div(product.m, rows) * product.b.rows
+        return Dispatch("ops/matmul/block_streamed", groups, 8 * rows, views, params, constants | shape)
+
+    def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
+        rows = self._panels("a", product.a, self.tile[0])
+        groups = rows.packed_size // (256 * _RUN_BYTES)
+        params = {"runs": self.runs, "width": self.tile[0]}
+        yield Dispatch("ops/matmul/block_unpack", groups, 256, {"a": product.a, "rows": rows}, params, constants)
+        tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
+        params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
+        views = {"rows": rows, "columns": columns, "out": product.out}
+        tune = {"micro": self.micro, "stage_runs": TUNE["tile_runs"], "magic": TUNE["magic"], "prefetch": TUNE["prefetch"]}
+        yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | tune)

@@ -1,0 +1,136 @@
+"""Products of f32 and f16 matrices.
+
+Each output is several chains of fma, one for each CPU lane or thread, and a fixed way to add them.
+Three kernels keep that order: tiles for large outputs, a workgroup's threads for a few columns,
+and a temp buffer with a finalize for everything else.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.ops.base import Plan
+from ggml_gpu.ops.matmul.orders import ThreadOrder
+from ggml_gpu.ops.matmul.product import Product, Scratch, in_pieces, scratch_limit
+from ggml_gpu.profile import LaneOrder
+from ggml_gpu.types import F32
+from ggml_gpu.view import View
+
+# lavapipe leaves every loop of an invocation after 65,535 iterations in all. These keep each kernel below that.
+_MAX_CHAIN_STEPS = 16384
+_MAX_TILED_K = 32768
+
+_THREADS = 128
+_TILE = 128
+_PACKED_PER_THREAD = 16
+TUNE = {"depth": 16, "stack": 2}
+
+
+@dataclass(frozen=True)
+class _Chains:
+    """An order, applied to one length of row."""
+
+    count: int
+    longest: int
+    params: dict[str, int]
+    constants: dict[str, Hashable]
+
+    @staticmethod
+    def of(order: LaneOrder | ThreadOrder, k: int, target: Target) -> "_Chains":
+        unroll = not target.hardware.software and target.hardware.fast_floats
+        if isinstance(order, ThreadOrder):
+            each = ceil_div(k, order.threads)
+            params = {"k": k, "chains": order.threads, "each": each}
+            return _Chains(order.threads, each, params, {"lanes": None, "step": order.step, "unroll": unroll})
+        steps = ceil_div(k, order.lanes) if order.tail == "padded" else k // order.lanes
+        spare = k % order.lanes // order.spare_vector if order.spare_vector else 0
+        tail = min(k, steps * order.lanes + spare * order.spare_vector)
+        params = {"k": k, "steps": steps, "spare_steps": spare, "tail": tail}
+        return _Chains(order.lanes, steps + spare, params, {"lanes": order, "step": "fused", "unroll": unroll})
+
+    def dispatch(
+        self,
+        shader: str,
+        groups: int,
+        views: dict[str, View],
+        threads: int = _THREADS,
+        constants: dict[str, Hashable] | None = None,
+        **params: int,
+    ) -> Dispatch:
+        return Dispatch(
+            f"ops/matmul/{shader}", groups, threads, views, self.params | params, self.constants | (constants or {})
+        )
+
+    @property
+    def depth(self) -> int:
+        """The steps that a tile loads at once."""
+        return TUNE["depth"] if self.longest > 8 else 4
+
+    @property
+    def padded(self) -> int:
+        return round_up(max(self.longest, 1), self.depth)
+
+    def panels_size(self, operand: View) -> int:
+        return round_up(operand.ne[1], _TILE) * operand.ne[2] * operand.ne[3] * self.count * self.padded * 4
+
+
+def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Plan:
+    chains = _Chains.of(order, product.k, target)
+    if _suits_tiles(product, chains, target):
+        return in_pieces(
+            product,
+            target,
+            lambda piece: Scratch(a=chains.panels_size(piece.a), b=chains.panels_size(piece.b)),
+            lambda piece: _tiled(piece, chains),
+        )
+    # An output costs a thread for each chain, and those are counted in 32 bits too.
+    return in_pieces(
+        product,
+        target,
+        lambda piece: Scratch(out=piece.out.elements * chains.count * 4),
+        lambda piece: _by_workgroup(piece, chains)
+        if isinstance(order, LaneOrder) and chains.longest <= _MAX_CHAIN_STEPS
+        else _split_k(piece, chains),
+    )
+
+
+def _suits_tiles(product: Product, chains: _Chains, target: Target) -> bool:
+    # A tile walks all of K alone, so a real GPU needs many of them before they beat a thread for each chain.
+    enough_outputs = 1 << (13 if target.hardware.software else 16)
+    return (
+        target.hardware.fast_floats
+        and min(product.m, product.n) >= 16
+        and product.out.elements >= enough_outputs
+        and product.k <= _MAX_TILED_K
+        and chains.constants["step"] != "unfused"
+        and _TILE * chains.count * chains.padded * 4 <= scratch_limit(target)
+    )
+
+
+def _by_workgroup(product: Product, chains: _Chains) -> Plan:
+    yield chains.dispatch("float_dot", ceil_div(product.out.elements * chains.count, _THREADS), product.views)
+
+
+def _split_k(product: Product, chains: _Chains) -> Plan:
+    outputs = product.out.elements
+    views = product.views | {"temp": View.packed(F32, (outputs, chains.count), scratch="temp")}
+    for first in range(0, max(chains.longest, 1), _MAX_CHAIN_STEPS):
+        groups = ceil_div(outputs * chains.count, _THREADS)
+        yield chains.dispatch("float_chains", groups, views, first=first, last=first + _MAX_CHAIN_STEPS)
+    yield chains.dispatch("float_finalize", ceil_div(outputs, _THREADS), views)
+
+
+def _tiled(product: Product, chains: _Chains) -> Plan:
+    panels = {}
+    for name in ("a", "b"):
+        size = chains.panels_size(product.views[name]) // 4
+        panels[f"{name}_panels"] = packed = View.packed(F32, [size], scratch=f"{name} panels")
+        items = chains.count * chains.padded
+        groups = size // (_TILE * items) * ceil_div(items, _PACKED_PER_THREAD)
+        views = {"a": product.a, "b": product.b, "panels": packed}
+        yield chains.dispatch("float_pack", groups, views, _TILE, {"operand": name}, padded=chains.padded)
+    tiles = ceil_div(product.m, _TILE) * ceil_div(product.n, _TILE) * product.batches
+    views = panels | {"out": product.out}
+    params = {"padded": chains.padded, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
+    yield chains.dispatch("float_tiled", tiles, views, 256, {"depth": chains.depth, "stack": TUNE["stack"]}, **params)
+    yield chains.dispatch("float_repair", ceil_div(product.out.elements, 512), product.views, 512)

@@ -1,0 +1,1 @@
+"""The only importer of wgpu: adapters, the arithmetic probe, buffers, pipelines and submission."""

@@ -1,0 +1,28 @@
+"""The forms in which shaders/arith can do IEEE arithmetic."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """How each operation is done. The defaults are the integer form, which trusts no float instruction."""
+
+    # "native" and "f64" also use the adapter's own add, multiply and conversion from integers.
+    fma: Literal["native", "f64", "integer"] = "integer"
+    divide: Literal["native", "f64", "integer"] = "integer"  # and square root
+    half: Literal["native", "integer"] = "integer"
+    wide: Literal["native", "integer"] = "integer"  # the CPU's doubles
+    # Whether results that touch a subnormal must be redone with integers.
+    flushes: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.fma
+
+    @property
+    def uses_f64(self) -> bool:
+        return "f64" in (self.fma, self.divide) or self.wide == "native"
+
+
+INTEGER = Arithmetic()

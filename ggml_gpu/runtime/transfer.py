@@ -1,0 +1,122 @@
+"""Moving bytes between the host and the GPU, in bounded pieces."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import wgpu
+
+from ggml_gpu.graph import round_up
+from ggml_gpu.runtime import native
+from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.view import Memory
+
+STAGING_SIZE = 32 << 20
+_FILL_SIZE = 2 << 20  # what one thread copies at a time
+_FILL_THREADS = min(8, os.cpu_count() or 1)
+
+
+class Upload(NamedTuple):
+    """`fill(target, position)` writes the source's bytes from `position` on into the whole of `target`."""
+
+    memory: Memory
+    fill: Callable[[memoryview, int], None]
+
+
+class _Part(NamedTuple):
+    upload: Upload
+    position: int
+    size: int
+    staged_at: int
+
+
+def _batches(uploads: Iterable[Upload]) -> Iterator[list[_Part]]:
+    """Cuts and packs the uploads into staging buffers."""
+    batch: list[_Part] = []
+    used = 0
+    for upload in uploads:
+        for position in range(0, upload.memory.size, _FILL_SIZE):
+            size = min(_FILL_SIZE, upload.memory.size - position)
+            if used + size > STAGING_SIZE:
+                yield batch
+                batch, used = [], 0
+            batch.append(_Part(upload, position, size, used))
+            used += round_up(size, 64)
+    if batch:
+        yield batch
+
+
+def stream(gpu: Gpu, uploads: Iterable[Upload], progress: Callable[[int], object] = lambda size: None) -> None:
+    """Fills whole memories. Threads write straight into one mapped buffer while the GPU empties the other."""
+    usage = wgpu.BufferUsage.MAP_WRITE | wgpu.BufferUsage.COPY_SRC
+    with gpu.lock, native.gpu_errors("loading tensors"):
+        ring = [gpu.device.create_buffer(size=STAGING_SIZE, usage=usage) for _ in range(2)]
+        last_use: dict[Any, int] = {}
+        # The pool is left before the ring is freed, so that no thread outlives the memory that it writes.
+        with ThreadPoolExecutor(_FILL_THREADS) as pool:
+            for batch, staging in zip(_batches(uploads), cycle(ring)):
+                mapped = native.map_buffer(gpu.device, staging, STAGING_SIZE, True, last_use.get(staging))
+                fills = [
+                    pool.submit(part.upload.fill, mapped[part.staged_at :][: part.size], part.position)
+                    for part in batch
+                ]
+                encoder = gpu.device.create_command_encoder()
+                for part in batch:
+                    at = part.staged_at
+                    stop = part.position + round_up(part.size, 4)
+                    for buffer, offset, size in gpu.pieces(part.upload.memory, part.position, stop):
+                        encoder.copy_buffer_to_buffer(staging, at, buffer, offset, size)
+                        at += size
+                for fill in fills:
+                    fill.result()
+                native.unmap(staging)
+                last_use[staging] = gpu.submit(encoder.finish())
+                progress(sum(part.size for part in batch))
+        gpu.wait()
+
+
+def write(gpu: Gpu, memory: Memory, start: int, data: memoryview) -> None:
+    """Writes bytes at any offset. The data may be reused as soon as this returns."""
+    with gpu.lock, native.gpu_errors("writing a tensor"):
+        gpu.allocate(memory)
+        # wgpu writes whole words, so a ragged end is merged with the bytes beside it.
+        head = min(-start % 4, len(data))
+        body = head + (len(data) - head) // 4 * 4
+        for first, last in ((0, head), (body, len(data))):
+            if first < last:
+                word = memoryview(bytearray(4))
+                at, skip = divmod(start + first, 4)
+                read(gpu, memory, at * 4, word)
+                word[skip : skip + last - first] = data[first:last]
+                _write_words(gpu, memory, at * 4, word)
+        for first in range(head, body, STAGING_SIZE):
+            _write_words(gpu, memory, start + first, data[first : min(first + STAGING_SIZE, body)])
+
+
+def _write_words(gpu: Gpu, memory: Memory, start: int, data: memoryview) -> None:
+    done = 0
+    for buffer, offset, size in gpu.pieces(memory, start, start + len(data)):
+        gpu.device.queue.write_buffer(buffer, offset, data[done : done + size])
+        done += size
+    gpu.hold_back(len(data))
+
+
+def read(gpu: Gpu, memory: Memory, start: int, target: memoryview) -> None:
+    """Fills `target` once all earlier work is done."""
+    with gpu.lock, native.gpu_errors("reading a tensor"):
+        for done in range(0, len(target), STAGING_SIZE):
+            size = min(STAGING_SIZE, len(target) - done)
+            skip = (start + done) % 4
+            first = start + done - skip
+            staged = round_up(skip + size, 4)
+            staging = gpu.device.create_buffer(size=staged, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST)
+            encoder = gpu.device.create_command_encoder()
+            at = 0
+            for buffer, offset, length in gpu.pieces(memory, first, first + staged):
+                encoder.copy_buffer_to_buffer(buffer, offset, staging, at, length)
+                at += length
+            gpu.submit(encoder.finish())
+            target[done : done + size] = native.map_buffer(gpu.device, staging, staged, False)[skip : skip + size]
+            native.unmap(staging)

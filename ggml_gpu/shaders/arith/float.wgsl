@@ -1,0 +1,113 @@
+// IEEE 754 binary32 in the cheapest form that this adapter does correctly.
+//   exact_*  are right for every input.
+//   fast_*   are right unless an operand or the result is subnormal. Their callers rule that out.
+
+// Whether fast_* and exact_* differ.
+const FLUSHES = {{ (arithmetic.flushes and arithmetic.fma != "integer") | lower }};
+
+// NaN in place of a value that is too small for fast_*. Results that come out as NaN are redone with exact_*.
+fn poison_below(x: f32, exponent: i32) -> f32 {
+    return select(x, from_bits(QUIET_NAN), FLUSHES && is_below(x, exponent));
+}
+
+{% if arithmetic.uses_f64 %}
+fn hold_f64(x: f64) -> f64 {
+    return bitcast<f64>(bitcast<u64>(x) ^ u64(params.zero));
+}
+{% endif %}
+
+{% if arithmetic.fma == "integer" %}
+fn fast_add(a: f32, b: f32) -> f32 { return soft_add(a, b); }
+fn fast_mul(a: f32, b: f32) -> f32 { return soft_mul(a, b); }
+fn from_int(value: i32) -> f32 { return soft_from_int(value); }
+{% else %}
+fn fast_add(a: f32, b: f32) -> f32 { return hold(a + b); }
+fn fast_mul(a: f32, b: f32) -> f32 { return hold(a * b); }
+fn from_int(value: i32) -> f32 { return f32(value); }
+{% endif %}
+
+fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
+{% if arithmetic.fma == "native" %}
+    return fma(a, b, c);
+{% elif arithmetic.fma == "f64" %}
+    // The product is exact in f64. The sum is rounded to odd, so that narrowing it does not round twice.
+    let product = f64(a) * f64(b);
+    let sum = hold_f64(product + f64(c));
+    let from_c = hold_f64(sum - product);
+    let error = hold_f64(product - hold_f64(sum - from_c)) + hold_f64(f64(c) - from_c);
+    let bits = bitcast<u64>(sum);
+    let overshot = (bits ^ bitcast<u64>(error)) >> 63u;
+    return hold(f32(bitcast<f64>(select(bits, (bits - overshot) | 1lu, abs(error) > 0.0lf))));
+{% else %}
+    return soft_fma(a, b, c);
+{% endif %}
+}
+
+fn fast_div(a: f32, b: f32) -> f32 {
+{% if arithmetic.divide == "native" %}
+    return hold(a / hold(b));
+{% elif arithmetic.divide == "f64" %}
+    return hold(f32(hold_f64(f64(a) / f64(hold(b)))));
+{% else %}
+    return soft_div(a, b);
+{% endif %}
+}
+
+fn fast_sqrt(a: f32) -> f32 {
+{% if arithmetic.divide == "native" %}
+    return hold(sqrt(a));
+{% elif arithmetic.divide == "f64" %}
+    return hold(f32(hold_f64(sqrt(f64(a)))));
+{% else %}
+    return soft_sqrt(a);
+{% endif %}
+}
+
+// Whether a flushing adapter may have spoilt this product or quotient of a and b.
+fn may_be_flushed(result: f32, a: f32, b: f32) -> bool {
+    let underflowed = (magnitude(result) < SMALLEST_NORMAL) & (magnitude(a) != 0u) & (magnitude(b) != 0u);
+    return is_subnormal(a) | is_subnormal(b) | underflowed;
+}
+
+fn exact_add(a: f32, b: f32) -> f32 {
+    // From 2^-103 up, floats are multiples of the smallest normal, and so is their sum.
+    if (FLUSHES && (is_below(a, -103) | is_below(b, -103))) {
+        return soft_add(a, b);
+    }
+    return fast_add(hold(a), hold(b));
+}
+
+fn exact_sub(a: f32, b: f32) -> f32 {
+    return exact_add(a, negate(b));
+}
+
+fn exact_mul(a: f32, b: f32) -> f32 {
+    let result = fast_mul(hold(a), hold(b));
+    if (FLUSHES && may_be_flushed(result, a, b)) {
+        return soft_mul(a, b);
+    }
+    return result;
+}
+
+fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
+    let result = hold(fast_fma(hold(a), hold(b), hold(c)));
+    if (FLUSHES && (may_be_flushed(result, a, b) | is_subnormal(c))) {
+        return soft_fma(a, b, c);
+    }
+    return result;
+}
+
+fn exact_div(a: f32, b: f32) -> f32 {
+    let result = fast_div(hold(a), b);
+    if (FLUSHES && may_be_flushed(result, a, b)) {
+        return soft_div(a, b);
+    }
+    return result;
+}
+
+fn exact_sqrt(a: f32) -> f32 {
+    if (FLUSHES && is_subnormal(a)) {
+        return soft_sqrt(a);
+    }
+    return fast_sqrt(a);
+}

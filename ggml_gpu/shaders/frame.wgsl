@@ -1,0 +1,56 @@
+// What surrounds every kernel: its parameters, exact arithmetic, and the entry point that calls its `run`.
+
+struct View {
+    ne: vec4u,
+    nb: vec4u,
+    @size(16) start: u32,  // the byte offset of the first element in its binding
+}
+
+struct Params {
+{% for name in types %}
+    {{ name }}: View,
+{% endfor %}
+    zero: u32,  // a zero that the compiler cannot see
+    groups: u32,
+{% for name, type in scalars.items() %}
+    {{ name }}: {{ type }},
+{% endfor %}
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+
+const THREADS = {{ threads }}u;
+
+// The byte at which an element starts.
+fn address(view: View, index: vec4u) -> u32 {
+    return view.start + index.x * view.nb.x + index.y * view.nb.y + index.z * view.nb.z + index.w * view.nb.w;
+}
+
+// The index of the nth element of a shape, innermost axis first. Past the end, w is ne.w or more.
+fn unravel(n: u32, ne: vec4u) -> vec4u {
+    let row = n / ne.x;
+    let plane = row / ne.y;
+    return vec4u(n % ne.x, row % ne.y, plane % ne.z, plane / ne.z);
+}
+
+fn ceil_div(count: u32, size: u32) -> u32 {
+    return (count + size - 1u) / size;
+}
+
+{% include "arith/bits.wgsl" %}
+{% include "arith/soft32.wgsl" %}
+{% include "arith/float.wgsl" %}
+{% include "arith/half.wgsl" %}
+{% include shader %}
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) grid: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    let group = id.y * grid.x + id.x;
+    if (group < params.groups) {
+        run(group, thread);
+    }
+}

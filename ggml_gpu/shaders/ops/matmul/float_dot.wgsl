@@ -1,0 +1,24 @@
+// ggml_vec_dot_f32, ggml_vec_dot_f16_f32 and tinyBLAS: a thread for each lane, then the lanes' tree and the tail.
+{% include "ops/matmul/float_sums.wgsl" %}
+
+var<workgroup> lane_sums: array<f32, THREADS>;
+
+fn run(group: u32, thread: u32) {
+    let ne = params.out.ne;
+    let lane = thread % chains();
+    // Columns go first, so that a row is read from memory once.
+    let wanted = unravel((group * THREADS + thread) / chains(), ne.yxzw).yxzw;
+    let index = min(wanted, ne - 1u);
+    let at = operands_of(index);
+    var sum = steps(at, lane, 0u, chain_length(lane), from_bits(0u));
+    var tree = TREE;
+    for (var level = 0u; level < LEVELS; level++) {
+        lane_sums[thread] = sum;
+        workgroupBarrier();
+        sum = exact_add(sum, lane_sums[thread ^ tree[level]]);
+        workgroupBarrier();
+    }
+    if (lane == 0u && wanted.w < ne.w) {
+        store(index, add_tail(at, sum));
+    }
+}

@@ -1,0 +1,23 @@
+// Follows float_tiled: redoes each output that came out as NaN with exact arithmetic, and adds the tails.
+{% include "ops/matmul/float_sums.wgsl" %}
+{% include "ops/matmul/float_fold.wgsl" %}
+
+fn chain_sum(output: u32, at: vec2u, chain: u32) -> f32 {
+    return exact_steps(at, chain, 0u, chain_length(chain), from_bits(0u));
+}
+
+fn run(group: u32, thread: u32) {
+    let index = unravel(group * THREADS + thread, params.out.ne);
+    if (index.w >= params.out.ne.w) {
+        return;
+    }
+    var sum = out[address(params.out, index) / 4u];
+    let redo = FLUSHES && is_nan(sum);
+    if (redo || {{ "params.tail < params.k" if lanes else "false" }}) {
+        let at = operands_of(index);
+        if (redo) {
+            sum = fold(0u, at);
+        }
+        store(index, add_tail(at, sum));
+    }
+}

@@ -1,0 +1,64 @@
+// Summing one output of a float product, in the plainest way.
+{% from "repeat.wgsl" import repeat with context %}
+{{ binding("out", "f32") }}
+{% include "ops/matmul/place.wgsl" %}
+{% include "ops/matmul/float_order.wgsl" %}
+{% include "ops/matmul/float_operands.wgsl" %}
+
+// The bytes at which an output's rows of a and b start.
+fn operands_of(index: vec4u) -> vec2u {
+    return vec2u(row_start(index), address(params.b, vec4u(0u, index.yzw)));
+}
+
+fn exact_steps(at: vec2u, chain: u32, first: u32, last: u32, start: f32) -> f32 {
+    var sum = start;
+    for (var step = first; step < last; step++) {
+        let k = chain_k(chain, step);
+        sum = exact_step(a_at(at.x, k), b_at(at.y, k), sum);
+    }
+    return sum;
+}
+
+// The same sum. Eight steps at a time go unchecked, which keeps their loads in flight together.
+fn steps(at: vec2u, chain: u32, first: u32, last: u32, start: f32) -> f32 {
+    var sum = poison_below(start, -103);
+    var step = first;
+    for (; step + 8u <= last; step += 8u) {
+        {% call repeat("i", 8) %}
+        let k = chain_k(chain, step + i);
+        sum = fast_step(a_guarded(a_at(at.x, k)), b_guarded(b_at(at.y, k)), sum);
+        {% endcall %}
+    }
+    let redo = FLUSHES && is_nan(sum);
+    return exact_steps(at, chain, select(step, first, redo), last, select(sum, start, redo));
+}
+
+{% if lanes and lanes.tail == "f64" %}
+{% include "arith/wide.wgsl" %}
+{% endif %}
+
+// Adds the elements that no whole vector took.
+fn add_tail(at: vec2u, total: f32) -> f32 {
+{% if lanes and lanes.tail == "f64" %}
+    if (params.tail == params.k) {
+        return total;
+    }
+    var sum = widen(total);
+    for (var k = params.tail; k < params.k; k++) {
+        sum = wide_add(sum, widen(exact_mul(a_at(at.x, k), b_at(at.y, k))));
+    }
+    return narrow(sum);
+{% elif lanes and lanes.tail == "f32" %}
+    var sum = total;
+    var k = params.tail;
+    for (; k < params.k - params.k % {{ lanes.tail_vector }}u; k++) {
+        sum = exact_add(sum, exact_mul(a_at(at.x, k), b_at(at.y, k)));
+    }
+    for (; k < params.k; k++) {
+        sum = exact_fma(a_at(at.x, k), b_at(at.y, k), sum);
+    }
+    return sum;
+{% else %}
+    return total;
+{% endif %}
+}

@@ -1,0 +1,59 @@
+// What the quantizers of activations share. A workgroup takes 256 elements of a row, and a thread takes four.
+{% from "access.wgsl" import float_input with context %}
+{% include "ops/matmul/columns.wgsl" %}
+{{ float_input("b") }}
+{{ binding("columns") }}
+
+var<workgroup> values: array<f32, 256>;
+var<workgroup> code_sums: array<i32, 64>;
+
+struct Quantized {
+    codes: vec4i,
+    scale: f32,
+    careful: bool,  // whether the fast kernels could go wrong on this block
+}
+
+// x86's cvtps2dq and saturating packs, for a value that is within 128 or is not finite.
+fn x86_code(scaled: f32) -> i32 {
+    return clamp(nearest_int(scaled), -128, 127);
+}
+
+// The last steps of the horizontal maximum of eight lanes.
+fn x86_max8(v: array<f32, 8>) -> f32 {
+    return x86_max(x86_max(x86_max(v[4], v[0]), x86_max(v[6], v[2])), x86_max(x86_max(v[5], v[1]), x86_max(v[7], v[3])));
+}
+
+fn size_of(i: u32) -> f32 {
+    return bitcast<f32>(magnitude(values[i]));
+}
+
+fn run(group: u32, thread: u32) {
+    let ne = params.b.ne;
+    let index = unravel(group, vec4u(params.runs / 8u, ceil_div(ne.y, params.width) * params.width, ne.zw));
+    let k = index.x * 256u + thread * 4u;
+    var x = vec4f();
+    if (k < ne.x && index.y < ne.y) {
+        let at = address(params.b, vec4u(k, index.yzw));
+        x = vec4f(b_load(at), b_load(at + 4u), b_load(at + 8u), b_load(at + 12u));
+    }
+    {% for i in range(4) %}
+    values[thread * 4u + {{ i }}u] = x[{{ i }}];
+    {% endfor %}
+    let block = quantize(thread, x);
+
+    let first = first_quad(index, ne);
+    let run = k / 32u;
+    let lane = thread % 8u;
+    columns[quad_of(first, run, lane / 4u) * 4u + lane % 4u] = pack4xI8(block.codes);
+    code_sums[thread] = block.codes.x + block.codes.y + block.codes.z + block.codes.w;
+    workgroupBarrier();
+    if (lane == 0u) {
+        let low = code_sums[thread] + code_sums[thread + 1u] + code_sums[thread + 2u] + code_sums[thread + 3u];
+        let high = code_sums[thread + 4u] + code_sums[thread + 5u] + code_sums[thread + 6u] + code_sums[thread + 7u];
+        let at = quad_of(first, run, 2u) * 4u;
+        columns[at] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
+        columns[at + 1u] = bitcast<u32>(block.scale);
+        columns[at + 2u] = bitcast<u32>(low + high);
+        columns[at + 3u] = bitcast<u32>(low);
+    }
+}

@@ -1,0 +1,33 @@
+// quantize_row_q8_0 on x86: with a = max|x| over 32, the scale is f16(a / 127) and a code is rint(x * (127 / a)).
+{% include "ops/matmul/quantize.wgsl" %}
+
+var<workgroup> peaks: array<u32, 64>;
+
+// maxps drops a NaN in its first operand, so with one in the block the order of the maximum shows.
+fn largest_beside_nan(first: u32) -> f32 {
+    var lanes: array<f32, 8>;
+    for (var i = 0u; i < 32u; i++) {
+        lanes[i % 8u] = x86_max(lanes[i % 8u], size_of(first + i));
+    }
+    return x86_max8(lanes);
+}
+
+fn quantize(thread: u32, x: vec4f) -> Quantized {
+    peaks[thread] = max(max(magnitude(x.x), magnitude(x.y)), max(magnitude(x.z), magnitude(x.w)));
+    workgroupBarrier();
+    var peak = 0u;
+    for (var lane = 0u; lane < 8u; lane++) {
+        peak = max(peak, peaks[thread / 8u * 8u + lane]);
+    }
+    var largest = bitcast<f32>(peak);
+    if (is_nan(largest)) {
+        largest = largest_beside_nan(thread / 8u * 32u);
+    }
+    let factor = select(exact_div(127.0, largest), 0.0, magnitude(largest) == 0u);
+    var codes: vec4i;
+    for (var i = 0u; i < 4u; i++) {
+        codes[i] = x86_code(exact_mul(values[thread * 4u + i], factor));
+    }
+    // Infinity and NaN become -128, which the CPU's kernels multiply in a way of their own.
+    return Quantized(codes, round_to_half(exact_div(largest, 127.0)), peak >= INFINITY);
+}
