@@ -59,6 +59,7 @@ MARCH_2023 = Profile(
 )
 
 PROFILES = {profile.name: profile for profile in (AVX2, MARCH_2023)}
+MODERN_PROFILES = [name for name, profile in PROFILES.items() if profile.modern]
 
 
 def profile_named(name: str) -> Profile:

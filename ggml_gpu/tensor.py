@@ -11,7 +11,7 @@ from ggml_gpu.graph import Node
 from ggml_gpu.view import View
 
 if TYPE_CHECKING:
-    from ggml_gpu.device import Device
+    from ggml_gpu.executor import Executor
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class Work:
 class Tensor:
     """A tensor on a device. Ops build a graph; `numpy` and `tobytes` run it."""
 
-    def __init__(self, device: "Device", view: View, dimensions: int, work: Work | None = None) -> None:
+    def __init__(self, device: "Executor", view: View, dimensions: int, work: Work | None = None) -> None:
         self.device = device
         self.view = view
         self.work = work or Work(None, ())

@@ -1,5 +1,6 @@
 """An opened adapter: its memory and its compiled shaders."""
 
+import functools
 import threading
 import weakref
 from collections import Counter
@@ -120,3 +121,9 @@ class Gpu:
             self.submit(self.device.create_command_encoder().finish())  # sends the queued writes
             native.wait(self.device)
             self._held_back = 0
+
+
+@functools.cache
+def open_gpu(adapter: Adapter) -> Gpu:
+    """Every device on an adapter shares one Gpu, and so its compiled shaders."""
+    return Gpu(adapter)

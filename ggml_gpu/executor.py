@@ -1,0 +1,88 @@
+"""Running graphs on an adapter in one form of arithmetic. `Device` adds the checks that choose the form."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ggml_gpu import ops
+from ggml_gpu.errors import ArgumentError
+from ggml_gpu.graph import Node, Target
+from ggml_gpu.ops.base import expect
+from ggml_gpu.ops.copy import cont
+from ggml_gpu.profile import checked_threads, profile_named
+from ggml_gpu.runtime import transfer
+from ggml_gpu.runtime.arithmetic import Arithmetic
+from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.runtime.program import Program
+from ggml_gpu.tensor import Tensor
+from ggml_gpu.types import BY_DTYPE, Type, type_named
+from ggml_gpu.view import View
+
+
+class Executor:
+    def __init__(self, gpu: Gpu, arithmetic: Arithmetic, profile: str, threads: int, repack: bool) -> None:
+        self.gpu = gpu
+        self.arithmetic = arithmetic
+        self.target = Target(profile_named(profile), checked_threads(threads), repack, gpu.hardware(arithmetic))
+
+    @property
+    def profile(self) -> str:
+        return self.target.profile.name
+
+    @property
+    def threads(self) -> int:
+        return self.target.threads
+
+    @property
+    def repack(self) -> bool:
+        return self.target.repack
+
+    def tensor(self, array: ArrayLike, type: str | None = None, *, weight: bool = False) -> Tensor:
+        """Copies an array to the GPU. With `type`, it may be uint8 rows of that type's blocks.
+
+        A `weight` multiplies as one from `load_gguf` does.
+        """
+        data = np.asarray(array)
+        kind, ne = layout_of(data, type)
+        view = View.packed(kind, ne)
+        little_endian = np.ascontiguousarray(data, data.dtype.newbyteorder("<"))
+        transfer.write(self.gpu, view.memory, 0, little_endian.reshape(-1).view(np.uint8).data)
+        return Tensor(self, replace(view, weight=view) if weight else view, data.ndim)
+
+    def program(self, nodes: Iterable[Node], target: Target | None = None) -> Program:
+        dispatches = (dispatch for node in nodes for dispatch in ops.plan(node, target or self.target))
+        return Program(self.gpu, self.arithmetic, dispatches)
+
+    def compute(self, tensor: Tensor) -> None:
+        """Starts the nodes that the tensor waits for. Each frees what only it still needed."""
+        with self.gpu.lock:
+            for work in tensor.work.pending():
+                assert work.node
+                self.program([work.node]).run()
+                self.gpu.hold_back(work.node.out.memory.size)
+                work.node, work.after = None, ()
+
+    def read(self, tensor: Tensor) -> NDArray[np.uint8]:
+        whole = tensor if tensor.view.contiguous else cont(tensor)
+        self.compute(whole)
+        data = np.empty(whole.nbytes, np.uint8)
+        transfer.read(self.gpu, whole.view.memory, whole.view.offset, data.data)
+        return data
+
+
+def layout_of(data: NDArray[np.generic], type: str | None) -> tuple[Type, tuple[int, ...]]:
+    """The type and ne of the tensor that an array stands for."""
+    expect(data.ndim <= 4, f"a tensor has at most 4 dimensions, and this array has {data.ndim}")
+    ne = data.shape[::-1] or (1,)
+    if type is None:
+        if data.dtype.name not in BY_DTYPE:
+            raise ArgumentError(f"ggml has no type for {data.dtype.name}; convert the array, or name its blocks' type")
+        return BY_DTYPE[data.dtype.name], ne
+    kind = type_named(type)
+    if data.dtype.name == kind.dtype:
+        return kind, ne
+    expect(data.dtype == np.uint8, f"a {kind.name} tensor is made from uint8 rows of blocks, not {data.dtype.name}")
+    expect(ne[0] % kind.size == 0, f"rows of {ne[0]} bytes are not whole {kind.name} blocks of {kind.size} bytes")
+    return kind, (ne[0] // kind.size * kind.block, *ne[1:])

@@ -1,0 +1,120 @@
+"""The real ggml, behind the same calls as the Python API, so that one case runs on both."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ggml_gpu.bridge.abi import ffi
+from ggml_gpu.errors import OracleError
+from ggml_gpu.executor import layout_of
+from ggml_gpu.types import BY_ID, Type
+from ggml_gpu.validate import builds
+
+_MAX_TENSORS = 2048
+
+
+class Library:
+    """A loaded ggml. `declared` has the functions of abi.h; `op` calls any that makes a tensor."""
+
+    def __init__(self, path: str | None) -> None:
+        try:
+            self.declared: Any = ffi.dlopen(path)
+            self._symbols = ctypes.CDLL(path)
+        except OSError as error:
+            raise OracleError(f"cannot load the real ggml: {error}") from None
+
+    def op(self, name: str, context: Any, *arguments: Any) -> Any:
+        # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
+        kinds = ["float" if isinstance(x, float) else "int64_t" if isinstance(x, int) else "void *" for x in arguments]
+        address = ctypes.cast(self._symbols[f"ggml_{name}"], ctypes.c_void_p).value
+        function: Any = ffi.cast(f"tensor *(*)({', '.join(['void *', *kinds])})", address or 0)
+        return function(context, *(ffi.NULL if x is None else x for x in arguments))
+
+
+_quiet = ffi.callback("void(int, const char *, void *)", lambda level, text, data: None)
+
+
+@functools.cache
+def cpu_library(profile: str) -> Library:
+    library = Library(str(builds.ggml_cpu(profile)))
+    library.declared.ggml_log_set(_quiet, ffi.NULL)  # repack reports every tensor
+    return library
+
+
+class Oracle:
+    """A CPU backend of ggml 1.0.0 and the tensors of one case. Use it in a `with` block."""
+
+    def __init__(self, library: Library, registry: Any, threads: int, repack: bool) -> None:
+        self._library, self._lib, self._registry, self._repack = library, library.declared, registry, repack
+        self._cleanup = ExitStack()
+        self._device = self._lib.ggml_backend_reg_dev_get(registry, 0)
+        self._backend = self._lib.ggml_backend_dev_init(self._device, ffi.NULL)
+        self._cleanup.callback(self._lib.ggml_backend_free, self._backend)
+        self._extension("ggml_backend_set_n_threads", "void(*)(void *, int)")(self._backend, threads)
+        self._context = self._lib.ggml_init((_MAX_TENSORS * 1024, ffi.NULL, True))
+        self._cleanup.callback(self._lib.ggml_free, self._context)
+
+    @classmethod
+    def of(cls, profile: str, threads: int, repack: bool) -> Self:
+        library = cpu_library(profile)
+        return cls(library, library.declared.ggml_backend_cpu_reg(), threads, repack)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cleanup.close()
+
+    def __getattr__(self, op: str) -> Callable[..., Any]:
+        return functools.partial(self._library.op, op, self._context)
+
+    def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Any:
+        kind, ne = layout_of(array, type)
+        tensor = None
+        if weight and self._repack and len(ne) == 2 and (repacking := self._repacking()):
+            tensor = self._allocated(kind, ne, repacking)
+        # ggml marks the tensors that it can repack, and llama.cpp keeps the others in plain memory.
+        if tensor is None or not tensor.extra:
+            tensor = self._allocated(kind, ne, self._lib.ggml_backend_cpu_buffer_type())
+        self._lib.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(array).data), 0, array.nbytes)
+        return tensor
+
+    def prepare(self, tensor: Any) -> Callable[[], object]:
+        """A function that computes the tensor."""
+        graph = self._lib.ggml_new_graph(self._context)
+        self._lib.ggml_build_forward_expand(graph, tensor)
+        buffer = self._lib.ggml_backend_alloc_ctx_tensors(self._context, self._backend)
+        self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
+
+        def compute() -> None:
+            if self._lib.ggml_backend_graph_compute(self._backend, graph):
+                raise OracleError("the real ggml failed to compute a graph")
+
+        return compute
+
+    def read(self, tensor: Any) -> NDArray[Any]:
+        """The flat elements of a contiguous tensor."""
+        self.prepare(tensor)()
+        data = ffi.buffer(tensor.data, self._lib.ggml_nbytes(tensor))
+        return np.frombuffer(data, BY_ID[tensor.type].dtype or "uint8").copy()
+
+    def _extension(self, name: str, signature: str) -> Any:
+        return ffi.cast(signature, self._lib.ggml_backend_reg_get_proc_address(self._registry, name.encode()))
+
+    def _repacking(self) -> Any:
+        """The CPU's first choice of buffer type for weights, or NULL."""
+        return self._extension("ggml_backend_dev_get_extra_bufts", "void **(*)(void *)")(self._device)[0]
+
+    def _allocated(self, kind: Type, ne: tuple[int, ...], buffer_type: Any) -> Any:
+        tensor = self._lib.ggml_new_tensor(self._context, kind.id, len(ne), ne)
+        buffer = self._lib.ggml_backend_buft_alloc_buffer(buffer_type, self._lib.ggml_nbytes(tensor) + 64)
+        if not buffer:
+            raise OracleError("the real ggml is out of memory")
+        self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
+        self._lib.ggml_backend_tensor_alloc(buffer, tensor, self._lib.ggml_backend_buffer_get_base(buffer))
+        return tensor
