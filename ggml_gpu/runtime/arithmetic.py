@@ -24,5 +24,9 @@ class Arithmetic:
     def uses_f64(self) -> bool:
         return "f64" in (self.fma, self.divide) or self.wide == "native"
 
+    def __str__(self) -> str:
+        subnormals = "guarded" if self.flushes and self.fma != "integer" else "kept"
+        return f"fma {self.fma}, divide {self.divide}, f16 {self.half}, f64 {self.wide}, subnormals {subnormals}"
+
 
 INTEGER = Arithmetic()

@@ -54,9 +54,9 @@ _CPU_LIBRARIES = {"avx2": ("ggml-cpu-haswell", _AVX2_FLAGS), "avx512": ("ggml-cp
 def ggml_2023() -> Path:
     """The library of March 2023, built as its Makefile builds it."""
     _require_cpu(_AVX2_FLAGS)
-    with _workshop("0.1.1") as folder:
-        library = folder / "libggml-2023.so"
-        if not library.exists():
+    library = _folder("0.1.1") / "libggml-2023.so"
+    if not library.exists():
+        with _workshop("0.1.1") as folder:
             source = _source("0.1.1", folder) / "ggml.c"
             partial = folder / "partial.so"
             _run(folder, "gcc", *_MAKEFILE_FLAGS, _OWN_SYMBOLS, "-shared", source, "-o", partial, "-lm")
@@ -74,21 +74,22 @@ def ggml_cpu(profile: str) -> Path:
 def llama_cpp(*targets: str) -> Path:
     """Builds these CMake targets of llama.cpp, and returns the folder that holds them."""
     _require_cpu(set())
-    with _workshop("0.3.38") as folder:
-        build = folder / "build"
-        for target in targets:
-            done = folder / f"{target}.done"
-            if not done.exists():
-                import cmake
+    build = _folder("0.3.38") / "build"
+    for target in targets:
+        done = build.with_name(f"{target}.done")
+        if done.exists():
+            continue
+        with _workshop("0.3.38") as folder:
+            import cmake
 
-                program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
-                source = _source("0.3.38", folder)
-                log.info("Building %s, once; this can take minutes", target)
-                if not (build / "Makefile").exists():
-                    options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
-                    _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
-                _run(folder, program, "--build", build, "--target", target, "--parallel", str(os.cpu_count() or 1))
-                done.touch()
+            program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
+            source = _source("0.3.38", folder)
+            log.info("Building %s, once; this can take minutes", target)
+            if not (build / "Makefile").exists():
+                options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
+                _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
+            _run(folder, program, "--build", build, "--target", target, "--parallel", str(os.cpu_count() or 1))
+            done.touch()
     return build / "bin"
 
 
@@ -99,10 +100,14 @@ def _require_cpu(flags: set[str]) -> None:
         raise OracleError(f"this CPU lacks {', '.join(sorted(missing))}")
 
 
+def _folder(version: str) -> Path:
+    return cache_folder(f"llama-cpp-python-{version}")
+
+
 @contextmanager
 def _workshop(version: str) -> Iterator[Path]:
     """A release's folder, locked against other processes."""
-    folder = cache_folder(f"llama-cpp-python-{version}")
+    folder = _folder(version)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):

@@ -13,7 +13,7 @@ from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.tensor import Tensor
 from ggml_gpu.validate.inputs import Inputs
-from ggml_gpu.validate.oracle import Oracle
+from ggml_gpu.validate.oracle import Oracle, oracle_for
 from ggml_gpu.validate.oracle_2023 import Oracle2023
 
 # A builder's first argument has `tensor` and every op.
@@ -58,9 +58,7 @@ class Case:
         return result
 
     def oracle(self) -> Oracle | Oracle2023:
-        if self.profile == "2023":
-            return Oracle2023(self.threads)
-        return Oracle.of(self.profile, self.threads, self.repack)
+        return oracle_for(self.profile, self.threads, self.repack)
 
     def on_cpu(self) -> NDArray[Any]:
         with self.oracle() as oracle:

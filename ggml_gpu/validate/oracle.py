@@ -14,6 +14,7 @@ from ggml_gpu.errors import OracleError
 from ggml_gpu.executor import layout_of
 from ggml_gpu.types import BY_ID, Type
 from ggml_gpu.validate import builds
+from ggml_gpu.validate.oracle_2023 import Oracle2023
 
 _MAX_TENSORS = 2048
 
@@ -58,11 +59,6 @@ class Oracle:
         self._extension("ggml_backend_set_n_threads", "void(*)(void *, int)")(self._backend, threads)
         self._context = self._lib.ggml_init((_MAX_TENSORS * 1024, ffi.NULL, True))
         self._cleanup.callback(self._lib.ggml_free, self._context)
-
-    @classmethod
-    def of(cls, profile: str, threads: int, repack: bool) -> Self:
-        library = cpu_library(profile)
-        return cls(library, library.declared.ggml_backend_cpu_reg(), threads, repack)
 
     def __enter__(self) -> Self:
         return self
@@ -118,3 +114,11 @@ class Oracle:
         self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
         self._lib.ggml_backend_tensor_alloc(buffer, tensor, self._lib.ggml_backend_buffer_get_base(buffer))
         return tensor
+
+
+def oracle_for(profile: str, threads: int = 4, repack: bool = True) -> Oracle | Oracle2023:
+    """Builds the profile's library if it must, and raises OracleError if it cannot."""
+    if profile == "2023":
+        return Oracle2023(threads)
+    library = cpu_library(profile)
+    return Oracle(library, library.declared.ggml_backend_cpu_reg(), threads, repack)

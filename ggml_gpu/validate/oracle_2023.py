@@ -31,7 +31,7 @@ _ffi.cdef("""
     void ggml_build_forward_expand(graph *, tensor *);
     void ggml_graph_compute(void *, graph *);
 """)
-_ARENA = 8 << 30  # address space; only what a case touches becomes memory
+_ARENA = 4 << 30  # address space; only what a case touches becomes memory
 
 
 @functools.cache

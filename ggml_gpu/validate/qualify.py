@@ -6,19 +6,38 @@ import json
 import logging
 import os
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from ggml_gpu.cache import cache_folder
 from ggml_gpu.errors import ArgumentError, DeviceError, OutOfMemoryError
 from ggml_gpu.runtime import shaders
+from ggml_gpu.runtime.adapters import Adapter
 from ggml_gpu.runtime.arithmetic import INTEGER, Arithmetic
-from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.runtime.gpu import Gpu, open_gpu
 from ggml_gpu.runtime.probe import probe
 from ggml_gpu.validate.cases import all_cases, recorded_digests
 from ggml_gpu.validate.compare import digest
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Examination:
+    index: int
+    name: str
+    wrong: dict[str, float]  # for each operation, the share of results that its own instructions get wrong
+    arithmetic: Arithmetic | None
+    refused: str | None = None
+
+
+def examine(adapter: Adapter) -> Examination:
+    wrong = {}
+    try:
+        wrong = probe(open_gpu(adapter)).wrong
+        return Examination(adapter.index, str(adapter), wrong, qualified_arithmetic(open_gpu(adapter)))
+    except DeviceError as error:
+        return Examination(adapter.index, str(adapter), wrong, None, str(error))
 
 
 def qualified_arithmetic(gpu: Gpu, wanted: str | None = None) -> Arithmetic:

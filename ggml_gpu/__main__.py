@@ -1,0 +1,3 @@
+from ggml_gpu.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Measuring speed. Nothing is timed before its bits have been checked."""

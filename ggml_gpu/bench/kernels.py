@@ -1,0 +1,113 @@
+"""Timing single products, beside the real CPU ggml and the speed of a plain copy."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ggml_gpu.executor import Executor
+from ggml_gpu.graph import ceil_div
+from ggml_gpu.ops.api import cont
+from ggml_gpu.ops.matmul.orders import WEIGHT_TYPES
+from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.runtime.program import Program
+from ggml_gpu.tensor import Tensor
+from ggml_gpu.types import BY_NAME
+from ggml_gpu.validate.case import Case
+from ggml_gpu.validate.cases.products import product, transposed
+from ggml_gpu.validate.compare import compare
+from ggml_gpu.validate.verify import Judge
+
+_BEYOND_CACHE = 256 << 20  # a product that memory limits takes turns on this many bytes of weights
+_ROUND_SECONDS = 0.05
+_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    case: Case
+    work: int  # bytes of weights, or arithmetic operations
+    unit: str
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    unit: str
+    differing: int = 0  # if any value differs, nothing is timed
+    seconds: float | None = None
+    rate: float | None = None
+    cpu_rate: float | None = None
+    share_of_copy: float | None = None
+
+
+def kernels(small: bool) -> Iterator[Kernel]:
+    """The feed-forward shapes of an 8B model, or shapes that a software adapter gets through."""
+    side, long, columns = (256, 1024, 32) if small else (4096, 14336, 512)
+    for type in ("f32", "f16"):
+        yield Kernel(f"{type} transposed {side} cubed", transposed(type, side, side, side), 2 * side**3, "TFLOP/s")
+    for type in ("f16", *WEIGHT_TYPES):
+        for m, k, n in ((long, side, 1), (side, long, 1), (long, side, columns)):
+            work, unit = (BY_NAME[type].row_size(m * k), "GB/s") if n == 1 else (2 * m * k * n, "TOP/s")
+            yield Kernel(f"{type} {m}x{k} by {n}", product(type, m, k, n, weight=True), work, unit)
+
+
+def rate(work: float, seconds: float, unit: str) -> float:
+    return work / seconds / (1e9 if unit == "GB/s" else 1e12)
+
+
+def copy_ceiling(device: Executor, small: bool) -> Timing:
+    """Bytes read plus bytes written."""
+    data = np.arange((16 if small else 512) << 18, dtype=np.int32)
+    source = device.tensor(data)
+    if differing := compare(data, cont(source).numpy()).differing:
+        return Timing("copy", "GB/s", differing)
+    seconds = gpu_seconds(device.gpu, [cont(source)])
+    return Timing("copy", "GB/s", 0, seconds, rate(2 * data.nbytes, seconds, "GB/s"), share_of_copy=1.0)
+
+
+def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float | None) -> Timing:
+    gpu, case, unit = device.gpu, kernel.case, kernel.unit
+    if case.profile != "2023":  # where threads change no bit, the CPU gets all that it has
+        case = replace(case, threads=min(os.cpu_count() or 1, 64))
+    outcome = judge(case, case.on_gpu(gpu, device.arithmetic))
+    if outcome.comparison.differing:
+        return Timing(kernel.name, unit, outcome.comparison.differing)
+    copies = ceil_div(_BEYOND_CACHE, kernel.work) if unit == "GB/s" and not gpu.adapter.software else 1
+    seconds = gpu_seconds(gpu, [case.gpu_graph(gpu, device.arithmetic) for _ in range(copies)])
+    speed = rate(kernel.work, seconds, unit)
+    cpu_rate = None
+    if not outcome.by_digest:
+        with case.oracle() as cpu:
+            cpu_rate = rate(kernel.work, fastest(cpu.prepare(case.graph(cpu))), unit)
+    return Timing(kernel.name, unit, 0, seconds, speed, cpu_rate, speed / ceiling if ceiling and unit == "GB/s" else None)
+
+
+def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
+    """The wall time for one of these graphs, when many follow each other in one submission."""
+    nodes = [work.node for result in results for work in result.work.pending() if work.node]
+
+    def timed(program: Program) -> float:
+        commands = program.record()
+        start = time.perf_counter()
+        program.run(commands)
+        gpu.wait()
+        return time.perf_counter() - start
+
+    once = results[0].device.program(nodes)
+    repeats = min(int(_ROUND_SECONDS / min(timed(once), timed(once))) + 1, 200)
+    many = results[0].device.program(nodes * repeats)
+    return min(timed(many) for _ in range(_ROUNDS)) / repeats / len(results)
+
+
+def fastest(run: Callable[[], object], patience: float = 1.0) -> float:
+    """The best of a few runs, or of fewer if they are slow."""
+    times: list[float] = []
+    while len(times) < _ROUNDS and sum(times) < patience:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return min(times)

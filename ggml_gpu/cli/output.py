@@ -1,0 +1,69 @@
+"""Printing. Everything goes through `plain`, so that no string from a file or a user can act on the terminal."""
+
+import json
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, is_dataclass
+from typing import Any, TypeVar
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+T = TypeVar("T")
+
+_out, _err = Console(), Console(stderr=True)
+_UNLIMITED_WIDTH = 10_000
+
+
+def escaped(text: str, keep: str = "") -> str:
+    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
+
+
+def plain(value: object) -> Text:
+    return Text(escaped(str(value)))
+
+
+def say(text: str) -> None:
+    _out.print(plain(text), soft_wrap=True)
+
+
+def remark(text: str) -> None:
+    """A line that is not part of the report."""
+    _err.print(plain(text), soft_wrap=True)
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A column whose name starts with ">" is aligned right. Integers get separators, and None is blank."""
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in columns:
+        grid.add_column(name.lstrip(">"), justify="right" if name.startswith(">") else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(plain("" if cell is None else f"{cell:,}" if type(cell) is int else cell) for cell in row))
+    (_out if _out.is_terminal else Console(width=_UNLIMITED_WIDTH)).print(grid, "")
+
+
+def print_json(report: object) -> None:
+    print(json.dumps(_json_value(report), indent=2))
+
+
+def _json_value(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {key: _json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_value(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
+
+
+def tracked(items: Iterable[T], doing: str) -> Iterable[T]:
+    """Shows progress, on a terminal only."""
+    return progress.track(items, doing, console=_err, transient=True, disable=not _err.is_terminal)

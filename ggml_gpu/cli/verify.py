@@ -1,0 +1,40 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ggml_gpu.bridge.header import read_header
+from ggml_gpu.cli import options, output
+from ggml_gpu.device import Device
+from ggml_gpu.validate.verify import Report
+from ggml_gpu.validate.selection import checks_for
+
+
+def verify(
+    model: Annotated[Path | None, typer.Argument(help="A GGUF file whose matrices to use.")] = None,
+    profile: options.Profile = None,
+    threads: options.Threads = 4,
+    adapter: options.Adapter = None,
+    only: Annotated[str, typer.Option(help="Run only the built-in cases with this text in their name.")] = "",
+    as_json: options.Json = False,
+) -> None:
+    """Run the GPU and the real ggml on the same inputs, and compare every bit."""
+    if model:
+        read_header(model)  # a bad file is refused before an adapter is checked
+    device = Device(profile or "avx2", threads, adapter)
+    report = Report()
+    for check in output.tracked(checks_for(device, model, profile, only, report.notes), "Verifying"):
+        report.add(check())
+    if as_json:
+        totals = {"values": report.values, "differing": report.differing}
+        setting = {"adapter": str(device.gpu.adapter), "arithmetic": device.arithmetic.name}
+        output.print_json(setting | totals | asdict(report))
+    else:
+        output.say(f"{device.gpu.adapter}, {device.arithmetic.name} arithmetic")
+        rows = [(row.group, row.cases, row.values, row.differing) for row in report.rows]
+        output.table(["Group", ">Cases", ">Values compared", ">Differing"], rows)
+        for line in [*report.notes, *(f"First difference in {row.first}" for row in report.rows if row.first)]:
+            output.say(line)
+        output.say(f"{report.differing:,} of {report.values:,} values differ.")
+    raise typer.Exit(1 if report.differing else 0)
