@@ -19,14 +19,14 @@ _MAX_RUNS = 2048
 _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scales and sums
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
-_THREADS = 64
-TUNE = {"rows": 16, "stage": 32, "quads": False, "micro_lanes": (4, 4), "micro_whole": (4, 4), "tile_runs": 4, "magic": False, "prefetch": True}
+_THREADS = 256
+TUNE = {"shape": (8, 8), "staged": False, "prefetch": False, "repair": True}
 
 
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     runs = round_up(product.k // RUN, _SPAN)
     software = target.hardware.software
-    micro = (2, 2) if software else TUNE["micro_lanes" if order.lanes > 1 else "micro_whole"]
+    micro = (2, 2) if software else (4, 4) if order.lanes > 1 else (8, 4)
     tiled = (
         target.hardware.fast_floats
         and product.n >= _MIN_TILED_COLUMNS
@@ -91,17 +91,14 @@ class _Planner:
         self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
     ) -> Dispatch:
         a, order = product.a, self.order
-        stage_runs = TUNE["stage"] if order.lanes > 1 else max(TUNE["stage"], 8 * order.step)
-        stage_bytes = a.type.row_size(stage_runs * RUN)
-        aligned = all(at % 16 == 0 for at in (a.offset, stage_bytes, *a.nb[1:]))
-        quads = ceil_div(stage_bytes + (0 if aligned else 14), 16)
-        pitch = round_up(quads - 2, 8) + 2  # puts the rows of a warp in different banks
-        row_bytes = 16 * (pitch + max(8, stage_runs // order.step if order.lanes == 1 else 0) + 1)
-        spare = self.target.hardware.workgroup_memory - 64 * stage_runs
-        rows = next(rows for rows in (TUNE["rows"], 8, 4) if rows * row_bytes <= spare)
-        shape = {"stage_runs": stage_runs, "aligned": aligned, "quads": quads, "pitch": pitch, "vec": TUNE["quads"]}
+        span_bytes = a.type.row_size(_SPAN * RUN)
+        aligned = all(at % 16 == 0 for at in (a.offset, span_bytes, *a.nb[1:]))
+        spans, rows = TUNE["shape"]
+        shape = {"spans": spans, "aligned": aligned, "quads": ceil_div(span_bytes + (0 if aligned else 14), 16), "span_bytes": span_bytes,
+                 "keeps_mins": WEIGHT_TYPES[a.type.name].mins and order.form != "tiled",
+                 "staged": TUNE["staged"], "prefetch": TUNE["prefetch"], "repair": TUNE["repair"]}
         groups = ceil_div(product.m, rows) * product.b.rows
-        return Dispatch("ops/matmul/block_streamed", groups, 8 * rows, views, params, constants | shape)
+        return Dispatch("ops/matmul/block_streamed", groups, spans * rows, views, params, constants | shape)
 
     def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
         rows = self._panels("a", product.a, self.tile[0])
@@ -111,5 +108,5 @@ class _Planner:
         tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
         params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
-        tune = {"micro": self.micro, "stage_runs": TUNE["tile_runs"], "magic": TUNE["magic"], "prefetch": TUNE["prefetch"]}
-        yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | tune)
+        shape = {"micro": self.micro, "stage_runs": 4 if self.order.lanes > 1 else 2}
+        yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | shape)

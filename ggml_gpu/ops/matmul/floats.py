@@ -23,7 +23,7 @@ _MAX_TILED_K = 32768
 _THREADS = 128
 _TILE = 128
 _PACKED_PER_THREAD = 16
-TUNE = {"depth": 16, "stack": 2}
+TUNE = {}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Chains:
     @property
     def depth(self) -> int:
         """The steps that a tile loads at once."""
-        return TUNE["depth"] if self.longest > 8 else 4
+        return 16 if self.longest > 8 else 4
 
     @property
     def padded(self) -> int:
@@ -132,5 +132,5 @@ def _tiled(product: Product, chains: _Chains) -> Plan:
     tiles = ceil_div(product.m, _TILE) * ceil_div(product.n, _TILE) * product.batches
     views = panels | {"out": product.out}
     params = {"padded": chains.padded, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
-    yield chains.dispatch("float_tiled", tiles, views, 256, {"depth": chains.depth, "stack": TUNE["stack"]}, **params)
+    yield chains.dispatch("float_tiled", tiles, views, 256, {"depth": chains.depth}, **params)
     yield chains.dispatch("float_repair", ceil_div(product.out.elements, 512), product.views, 512)

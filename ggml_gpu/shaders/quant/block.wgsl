@@ -16,7 +16,7 @@ const HAS_MINS = {{ kind.mins | lower }};
 
 // It starts at 4 * word + byte. Kernels keep `byte` constant where they can, so that the shifts below fold away.
 struct Block {
-    staged: bool,  // in workgroup memory, and read through the kernel's staged_word
+    in_registers: bool,  // and so read through the kernel's word_in_registers
     word: u32,
     byte: u32,
 }
@@ -27,19 +27,19 @@ fn block_in_memory(at: u32) -> Block {
 
 fn block_word(block: Block, word: u32) -> u32 {
     let at = block.word + word;
-{% if staged is defined %}
-    if (block.staged) {
-        return staged_word(at);
+{% if in_registers is defined %}
+    if (block.in_registers) {
+        return word_in_registers(at);
     }
 {% endif %}
     return a[at / 4u][at % 4u];
 }
 
-// The four bytes from an even `byte` of the block on.
-fn bytes4(block: Block, byte: u32) -> u32 {
+// Word `index` of an array that starts at an even `byte` of the block.
+fn word_of(block: Block, byte: u32, index: u32) -> u32 {
     let at = block.byte + byte;
-    let low = block_word(block, at / 4u);
-    let high = block_word(block, (at + 2u) / 4u);
+    let low = block_word(block, index + at / 4u);
+    let high = block_word(block, index + (at + 2u) / 4u);
     return select((low >> 16u) | (high << 16u), low, at % 4u == 0u);
 }
 

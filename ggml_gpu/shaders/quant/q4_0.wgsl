@@ -6,5 +6,5 @@ fn weight_scale(block: Block) -> f32 {
 }
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    return minus((bytes4(block, 2u + lane % 4u * 4u) >> (lane & 4u)) & 0x0f0f0f0fu, 8);
+    return minus((word_of(block, 2u, lane % 4u) >> (lane & 4u)) & 0x0f0f0f0fu, 8);
 }

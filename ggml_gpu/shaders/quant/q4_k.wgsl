@@ -17,13 +17,13 @@ fn six_bits(first: u32, nibbles: u32, run: u32) -> i32 {
 }
 
 fn weight_factor(block: Block, run: u32, half: u32) -> i32 {
-    return six_bits(bytes4(block, 4u), bytes4(block, 12u), run);
+    return six_bits(word_of(block, 4u, 0u), word_of(block, 4u, 2u), run);
 }
 
 fn weight_min(block: Block, run: u32) -> i32 {
-    return six_bits(bytes4(block, 8u), bytes4(block, 12u) >> 4u, run);
+    return six_bits(word_of(block, 4u, 1u), word_of(block, 4u, 2u) >> 4u, run);
 }
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    return (bytes4(block, 16u + run / 2u * 32u + 4u * lane) >> (run % 2u * 4u)) & 0x0f0f0f0fu;
+    return (word_of(block, 16u, run / 2u * 8u + lane) >> (run % 2u * 4u)) & 0x0f0f0f0fu;
 }

@@ -6,8 +6,8 @@ fn weight_scale(block: Block) -> f32 {
 }
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    let nibbles = (bytes4(block, 6u + lane % 4u * 4u) >> (lane & 4u)) & 0x0f0f0f0fu;
+    let nibbles = (word_of(block, 6u, lane % 4u) >> (lane & 4u)) & 0x0f0f0f0fu;
     // The product moves each of four bits to bit 4 of its own byte.
-    let fifths = (((bytes4(block, 2u) >> (4u * lane)) & 15u) * 0x02040810u) & 0x10101010u;
+    let fifths = (((word_of(block, 2u, 0u) >> (4u * lane)) & 15u) * 0x02040810u) & 0x10101010u;
     return minus(nibbles | fifths, 16);
 }

@@ -10,7 +10,7 @@ fn weight_factor(block: Block, run: u32, half: u32) -> i32 {
 }
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    let nibbles = bytes4(block, run / 4u * 64u + run % 2u * 32u + 4u * lane) >> ((run & 2u) * 2u);
-    let pairs = bytes4(block, 128u + run / 4u * 32u + 4u * lane) >> (run % 4u * 2u);
+    let nibbles = word_of(block, 0u, run / 4u * 16u + run % 2u * 8u + lane) >> ((run & 2u) * 2u);
+    let pairs = word_of(block, 128u, run / 4u * 8u + lane) >> (run % 4u * 2u);
     return (nibbles & 0x0f0f0f0fu) | ((pairs & 0x03030303u) << 4u);
 }

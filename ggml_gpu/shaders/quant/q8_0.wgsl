@@ -6,5 +6,5 @@ fn weight_scale(block: Block) -> f32 {
 }
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    return bytes4(block, 2u + 4u * lane);
+    return word_of(block, 2u, lane);
 }

@@ -6,6 +6,10 @@
 {% include "ops/matmul/columns.wgsl" %}
 {% include "ops/matmul/block_order.wgsl" %}
 
+fn column_word(word: u32) -> u32 {
+    return columns[word / 4u][word % 4u];
+}
+
 fn lane_dot(weights: u32, codes: u32) -> i32 {
     var w = unpack4xI8(weights);
     let y = unpack4xI8(codes);
@@ -27,14 +31,14 @@ fn add_runs(index: vec4u, first: u32, last: u32, start: array<vec2f, LANES>) -> 
         for (var run = step; run < step + STEP; run++) {
             let part = run % BLOCK_RUNS;
             for (var lane = 0u; lane < 8u; lane++) {
-                let codes = columns[quad_of(column, run, lane / 4u)][lane % 4u];
+                let codes = column_word(codes_word(column, run, lane));
                 products[lane % LANES] += weight_factor(block, part, lane / 4u) * lane_dot(weight_codes(block, part, lane), codes);
             }
-            let code_sums = bitcast<vec2i>(columns[quad_of(column, run, 2u)].zw);
+            let code_sums = unpack_sums(column_word(field_word(column, run, SUMS)));
             products[part % LANES] -= offset_share(block, part, code_sums);
             mins[part / 2u % LANES] += weight_min(block, part) * code_sums.x;
         }
-        let dy = bitcast<f32>(columns[quad_of(column, step, 2u)].y);
+        let dy = bitcast<f32>(column_word(field_word(column, step, SCALE)));
         for (var lane = 0u; lane < LANES; lane++) {
             let term = exact_term(weight_scale(block), weight_min_scale(block), dy, from_int(products[lane]), from_int(mins[lane]));
             sums[lane] = exact_add_term(sums[lane], term);

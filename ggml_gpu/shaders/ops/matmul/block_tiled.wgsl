@@ -42,20 +42,12 @@ fn new_sum() -> Sum {
     return array(zero, zero, zero, zero, zero, zero, zero, zero);
 }
 
-fn lane_dot(w: u32, x: u32) -> f32 {
-{% if magic %}
-    return bitcast<f32>(dot4I8Packed(w, x) + 0x4b400000) - 12582912.0;
-{% else %}
-    return from_int(dot4I8Packed(w, x));
-{% endif %}
-}
-
 fn add_run(sum: Sum, w: Run, x: Run, ends_step: bool) -> Sum {
     let scale = fast_mul(bitcast<f32>(w.scales.x), bitcast<f32>(x.scales.x));
     return array(
         {% for lane in range(8) %}
         {% set word = ("low" if lane < 4 else "high") ~ "[" ~ lane % 4 ~ "]" %}
-        fast_add_term(sum[{{ lane }}], vec4f(scale, lane_dot(w.{{ word }}, x.{{ word }}), 0.0, 0.0)),
+        fast_add_term(sum[{{ lane }}], vec4f(scale, from_int(dot4I8Packed(w.{{ word }}, x.{{ word }})), 0.0, 0.0)),
         {% endfor %}
     );
 }
@@ -88,7 +80,7 @@ fn add_run(sum: Sum, w: Run, x: Run, ends_step: bool) -> Sum {
         next.products += factors.x * low + factors.y * half_dot(w.high, x.high, 0);
     }
     if (HAS_MINS) {
-        next.mins += bitcast<f32>(w.scales.w) * f32(bitcast<i32>(x.scales.z));
+        next.mins += bitcast<f32>(w.scales.w) * bitcast<f32>(x.scales.w);
     }
     if (ends_step) {
         let scales = bitcast<vec2f>(w.scales.xy);
@@ -121,13 +113,8 @@ fn run(group: u32, thread: u32) {
     {{ declare }} next_columns{{ i }} = columns[start.y + {{ stage }} * STAGE.y + min(thread + {{ i }}u * THREADS, STAGE.y - 1u)];
     {% endfor %}
     {% endmacro %}
-    {% if prefetch %}
     {{ load("0u", "var") }}
-    {% endif %}
     for (var stage = 0u; stage < stages; stage++) {
-        {% if not prefetch %}
-        {{ load("stage", "let") }}
-        {% endif %}
         {% for i in range(row_loads) %}
         staged_rows[min(thread + {{ i }}u * THREADS, STAGE.x - 1u)] = next_rows{{ i }};
         {% endfor %}
@@ -135,9 +122,7 @@ fn run(group: u32, thread: u32) {
         staged_columns[min(thread + {{ i }}u * THREADS, STAGE.y - 1u)] = next_columns{{ i }};
         {% endfor %}
         workgroupBarrier();
-        {% if prefetch %}
         {{ load("min(stage + 1u, stages - 1u)") }}
-        {% endif %}
         {% call repeat("run", stage_runs) %}
         let ends_step = (stage * STAGE_RUNS + run + 1u) % STEP == 0u;
         {% for row in range(micro_rows) %}

@@ -1,11 +1,14 @@
-// The layout of quantized activations, and of weights unpacked for tiles.
+// The layout of quantized activations, and of weights unpacked for tiles. Rows are padded with zeros to `runs` runs.
 //
-// A run of 32 elements is three quads: 16 signed codes, 16 more, and what scales them. For activations that is
-//   x  the scale, or NaN if the run needs exact arithmetic
-//   y  the scale
-//   z  the sum of the codes
-//   w  the sum of the first 16 codes.
-// Panels of `width` rows interleave their quads, and rows are padded with zeros to `runs` runs.
+// A run of 32 activations is 32 signed codes and these words:
+const FAST_SCALE = 0u;  // the scale, or NaN if the run needs exact arithmetic
+const SCALE = 1u;
+const SUMS = 2u;  // of all the codes, and of the first 16, as two 16-bit integers
+const FLOAT_SUM = 3u;  // of all the codes
+
+fn unpack_sums(word: u32) -> vec2i {
+    return bitcast<vec2i>(vec2u(word << 16u, word)) >> vec2u(16u);
+}
 
 // The first quad of a row. `index` is (unused, row, batch, batch), in a tensor whose shape is `ne`.
 fn first_quad(index: vec4u, ne: vec4u) -> u32 {
@@ -13,6 +16,22 @@ fn first_quad(index: vec4u, ne: vec4u) -> u32 {
     return panel * params.runs * 3u * params.width + index.y % params.width;
 }
 
+// For tiles, a run is three quads, and panels of `width` rows interleave them.
 fn quad_of(first: u32, run: u32, part: u32) -> u32 {
     return first + (run * 3u + part) * params.width;
+}
+
+// A row that stands alone interleaves its spans of 8 runs. Each has 16 quads of codes, and two for each word above.
+fn span_quad(first: u32, span: u32, quad: u32) -> u32 {
+    return first + quad * (params.runs / 8u) + span;
+}
+
+fn codes_word(first: u32, run: u32, lane: u32) -> u32 {
+    let alone = span_quad(first, run / 8u, run % 8u * 2u + lane / 4u);
+    return select(quad_of(first, run, lane / 4u), alone, params.width == 1u) * 4u + lane % 4u;
+}
+
+fn field_word(first: u32, run: u32, field: u32) -> u32 {
+    let alone = span_quad(first, run / 8u, 16u + 2u * field + run % 8u / 4u) * 4u + run % 4u;
+    return select(quad_of(first, run, 2u) * 4u + field, alone, params.width == 1u);
 }

@@ -38,7 +38,7 @@ fn run(group: u32, thread: u32) {
     var b_next{{ i }} = b_panels[b_start + {{ i }}u * THREADS];
     {% endfor %}
     var sums: Sums;
-    var subtrees: array<Sums, LEVELS + {{ stack - 1 }}u>;
+    var subtrees: array<Sums, LEVELS>;
     var count = 0u;
     for (var leaf = 0u; leaf < chains(); leaf++) {
         if (leaf > 0u) {
@@ -75,7 +75,7 @@ fn run(group: u32, thread: u32) {
             {% endfor %}
         }
     }
-    subtrees[count] = sums;
+    subtrees[count] = sums;  // indexing `sums` itself would move it out of registers
     for (var i = 0u; i < 64u; i++) {
         let row = 4u * seat.x + i % 4u + i / 4u % 2u * 64u;
         let column = 4u * seat.y + i / 8u % 4u + i / 32u * 64u;

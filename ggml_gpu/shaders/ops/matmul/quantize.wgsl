@@ -44,16 +44,15 @@ fn run(group: u32, thread: u32) {
     let first = first_quad(index, ne);
     let run = k / 32u;
     let lane = thread % 8u;
-    columns[quad_of(first, run, lane / 4u) * 4u + lane % 4u] = pack4xI8(block.codes);
+    columns[codes_word(first, run, lane)] = pack4xI8(block.codes);
     code_sums[thread] = block.codes.x + block.codes.y + block.codes.z + block.codes.w;
     workgroupBarrier();
     if (lane == 0u) {
         let low = code_sums[thread] + code_sums[thread + 1u] + code_sums[thread + 2u] + code_sums[thread + 3u];
         let high = code_sums[thread + 4u] + code_sums[thread + 5u] + code_sums[thread + 6u] + code_sums[thread + 7u];
-        let at = quad_of(first, run, 2u) * 4u;
-        columns[at] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
-        columns[at + 1u] = bitcast<u32>(block.scale);
-        columns[at + 2u] = bitcast<u32>(low + high);
-        columns[at + 3u] = bitcast<u32>(low);
+        columns[field_word(first, run, FAST_SCALE)] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
+        columns[field_word(first, run, SCALE)] = bitcast<u32>(block.scale);
+        columns[field_word(first, run, SUMS)] = (bitcast<u32>(low + high) & 0xffffu) | (bitcast<u32>(low) << 16u);
+        columns[field_word(first, run, FLOAT_SUM)] = bitcast<u32>(from_int(low + high));
     }
 }
