@@ -1,7 +1,9 @@
 """A node of a graph, as both front doors make it, and the dispatches that it is planned into."""
 
+import struct
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ggml_gpu.profile import Profile
 from ggml_gpu.view import View
@@ -9,7 +11,7 @@ from ggml_gpu.view import View
 
 @dataclass(frozen=True)
 class Node:
-    op: str  # ggml's name for it, in lower case
+    op: str  # ggml_op_desc in lower case, so a unary or GLU op has its own name
     out: View
     sources: tuple[View | None, ...]
     params: bytes = bytes(64)  # ggml's op_params
@@ -18,6 +20,10 @@ class Node:
         view = self.optional(index)
         assert view is not None
         return view
+
+    def unpack(self, format: str) -> tuple[Any, ...]:
+        """The first params, by a format of the struct module."""
+        return struct.unpack_from(f"<{format}", self.params)
 
     def optional(self, index: int) -> View | None:
         return self.sources[index] if index < len(self.sources) else None

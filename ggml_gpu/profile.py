@@ -37,6 +37,9 @@ class Profile:
     tinyblas: LaneOrder | None = None
     tiled: bool = False
     repack: bool = False
+    vector: int = 8  # floats to a register, in the loops outside products
+    # ggml's use_ref: attention always goes row by row, and no hint is followed.
+    reference: bool = False
     # False for March 2023, of which only the float products are copied.
     modern: bool = True
 
@@ -52,14 +55,29 @@ AVX2 = Profile(
     repack=True,
 )
 
+AVX512 = Profile(
+    "avx512",
+    dot={
+        "f32": LaneOrder((32, 16, 8, 4, 2, 1), "f32", tail_vector=8),
+        "f16": LaneOrder((16, 32, 8, 4, 2, 1), "f64", spare_vector=16),
+    },
+    tinyblas=LaneOrder((8, 4, 2, 1), "padded"),
+    tiled=True,
+    repack=True,
+    vector=16,
+)
+
+INVARIANT = Profile("invariant", dot=AVX2.dot, reference=True)
+
 MARCH_2023 = Profile(
     "2023",
     dot={"f32": LaneOrder((8, 16, 4, 1, 2), "f64"), "f16": LaneOrder((8, 16, 4, 1, 2), "f64", halve=True)},
     modern=False,
 )
 
-PROFILES = {profile.name: profile for profile in (AVX2, MARCH_2023)}
-MODERN_PROFILES = [name for name, profile in PROFILES.items() if profile.modern]
+PROFILES = {profile.name: profile for profile in (AVX2, AVX512, INVARIANT, MARCH_2023)}
+# The default builds of today's ggml. Every op has cases for each.
+STOCK_PROFILES = [name for name, profile in PROFILES.items() if profile.modern and not profile.reference]
 
 
 def profile_named(name: str) -> Profile:

@@ -10,6 +10,8 @@ from ggml_gpu.view import View
 
 Plan = Iterator[Dispatch]
 OPS: dict[str, "Op"] = {}
+# ggml's enums, in its order, as the Python API spells them.
+ENUMS = {"mode": ("nearest", "bilinear", "bicubic"), "pool": ("max", "avg"), "order": ("asc", "desc")}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from ggml_gpu.tensor import Tensor
 from ggml_gpu.types import I8, I16, I32
 from ggml_gpu.view import View
 
+__all__ = ["cont"]
+
 _THREADS = 256
 
 

@@ -48,7 +48,11 @@ _CMAKE_OPTIONS = {
 # The CPU library behind each profile, and the flags of /proc/cpuinfo that it needs.
 _AVX2_FLAGS = {"avx2", "fma", "f16c", "bmi2"}
 _AVX512_FLAGS = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi", "avx512_vnni"}
-_CPU_LIBRARIES = {"avx2": ("ggml-cpu-haswell", _AVX2_FLAGS), "avx512": ("ggml-cpu-icelake", _AVX512_FLAGS)}
+_CPU_LIBRARIES = {
+    "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
+    "avx512": ("ggml-cpu-icelake", _AVX512_FLAGS),
+    "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
+}
 
 
 def ggml_2023() -> Path:

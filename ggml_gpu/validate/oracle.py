@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from ggml_gpu.bridge.abi import ffi
 from ggml_gpu.errors import OracleError
 from ggml_gpu.executor import layout_of
-from ggml_gpu.types import BY_ID, Type
+from ggml_gpu.ops.base import ENUMS
+from ggml_gpu.profile import profile_named
+from ggml_gpu.types import BY_ID, BY_NAME, Type
 from ggml_gpu.validate import builds
 from ggml_gpu.validate.oracle_2023 import Oracle2023
 
@@ -30,11 +32,18 @@ class Library:
             raise OracleError(f"cannot load the real ggml: {error}") from None
 
     def op(self, name: str, context: Any, *arguments: Any) -> Any:
+        arguments = tuple(_enum_value(x) if isinstance(x, str) else x for x in arguments)
         # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
         kinds = ["float" if isinstance(x, float) else "int64_t" if isinstance(x, int) else "void *" for x in arguments]
         address = ctypes.cast(self._symbols[f"ggml_{name}"], ctypes.c_void_p).value
         function: Any = ffi.cast(f"tensor *(*)({', '.join(['void *', *kinds])})", address or 0)
         return function(context, *(ffi.NULL if x is None else x for x in arguments))
+
+
+def _enum_value(name: str) -> int:
+    if name in BY_NAME:
+        return BY_NAME[name].id
+    return next(choices.index(name) for choices in ENUMS.values() if name in choices)
 
 
 _quiet = ffi.callback("void(int, const char *, void *)", lambda level, text, data: None)
@@ -50,13 +59,14 @@ def cpu_library(profile: str) -> Library:
 class Oracle:
     """A CPU backend of ggml 1.0.0 and the tensors of one case. Use it in a `with` block."""
 
-    def __init__(self, library: Library, registry: Any, threads: int, repack: bool) -> None:
+    def __init__(self, library: Library, registry: Any, threads: int, repack: bool, reference: bool = False) -> None:
         self._library, self._lib, self._registry, self._repack = library, library.declared, registry, repack
         self._cleanup = ExitStack()
         self._device = self._lib.ggml_backend_reg_dev_get(registry, 0)
         self._backend = self._lib.ggml_backend_dev_init(self._device, ffi.NULL)
         self._cleanup.callback(self._lib.ggml_backend_free, self._backend)
         self._extension("ggml_backend_set_n_threads", "void(*)(void *, int)")(self._backend, threads)
+        self._extension("ggml_backend_cpu_set_use_ref", "void(*)(void *, bool)")(self._backend, reference)
         self._context = self._lib.ggml_init((_MAX_TENSORS * 1024, ffi.NULL, True))
         self._cleanup.callback(self._lib.ggml_free, self._context)
 
@@ -121,4 +131,5 @@ def oracle_for(profile: str, threads: int = 4, repack: bool = True) -> Oracle | 
     if profile == "2023":
         return Oracle2023(threads)
     library = cpu_library(profile)
-    return Oracle(library, library.declared.ggml_backend_cpu_reg(), threads, repack)
+    reference = profile_named(profile).reference
+    return Oracle(library, library.declared.ggml_backend_cpu_reg(), threads, repack and not reference, reference)

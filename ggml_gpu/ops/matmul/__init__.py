@@ -9,6 +9,8 @@ from ggml_gpu.tensor import Tensor
 from ggml_gpu.types import F32
 from ggml_gpu.view import View
 
+__all__ = ["mul_mat"]
+
 
 def mul_mat(a: Tensor, b: Tensor) -> Tensor:
     """The dot product of each row of `b` with each row of `a`: in NumPy's terms, b @ a.T, as f32."""

@@ -1,22 +1,30 @@
-"""The cases that `verify` and the tests run. After changing one, run tools/record_digests.py."""
+"""The cases that `verify` and the tests run: each module here is a family, with a function `cases`.
+
+After changing one, run tools/record_digests.py.
+"""
 
 import functools
+import importlib
 import json
+import pkgutil
 from pathlib import Path
 
 from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases import copies, products
 
-DIGESTS = Path(__file__).with_name("digests.json")
+DIGESTS = Path(__file__).with_name("digests")
 
 
 @functools.cache
-def all_cases() -> tuple[Case, ...]:
-    return tuple(case for family in (products, copies) for case in family.cases())
+def families() -> dict[str, tuple[Case, ...]]:
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    return {name: tuple(importlib.import_module(f"{__name__}.{name}").cases()) for name in names}
+
+
+def all_cases() -> list[Case]:
+    return [case for cases in families().values() for case in cases]
 
 
 @functools.cache
 def recorded_digests() -> dict[str, str]:
     """The digest of the real ggml's result for each case, by name."""
-    digests: dict[str, str] = json.loads(DIGESTS.read_bytes())
-    return digests
+    return {name: text for file in DIGESTS.glob("*.json") for name, text in json.loads(file.read_bytes()).items()}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ggml_gpu.ops.matmul.orders import WEIGHT_TYPES
-from ggml_gpu.profile import MODERN_PROFILES
+from ggml_gpu.profile import STOCK_PROFILES
 from ggml_gpu.types import BY_NAME
 from ggml_gpu.validate.case import Case
 from ggml_gpu.validate.inputs import KINDS, Inputs
@@ -138,6 +138,8 @@ def _blocks(profile: str) -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     yield from _march_2023()
-    for profile in MODERN_PROFILES:
+    for profile in STOCK_PROFILES:
         yield from _floats(profile)
         yield from _blocks(profile)
+    for type in (*FLOATS, "q4_0", "q4_k"):
+        yield product(type, 72, 512, 70, weight=True, kind="heavy", profile="invariant")
