@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 
 from ggml_gpu.graph import Dispatch, round_up
+from ggml_gpu.quants import WEIGHT_TYPES
 from ggml_gpu.runtime.arithmetic import Arithmetic
 
 FOLDER = Path(__file__).parent.parent / "shaders"
@@ -44,6 +45,7 @@ def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
         scalars={name: "f32" if isinstance(value, float) else "u32" for name, value in dispatch.params.items()},
         arithmetic=arithmetic,
         binding=binding,
+        weight_types=WEIGHT_TYPES,
         **dispatch.constants,
     )
 

@@ -1,7 +1,9 @@
-"""The orders in which a CPU sums a product, other than a profile's LaneOrder, and the quantized weight types."""
+"""The orders in which a CPU sums a product, other than a profile's LaneOrder."""
 
 from dataclasses import dataclass
 from typing import Literal
+
+from ggml_gpu.quants import WEIGHT_TYPES as WEIGHT_TYPES
 
 RUN = 32  # quantized products take their elements in runs of one AVX2 register
 
@@ -27,23 +29,3 @@ class BlockOrder:
     @property
     def lanes(self) -> int:
         return 8 if self.form == "vec_dot" else 1
-
-
-@dataclass(frozen=True)
-class WeightType:
-    """A quantized type as the first operand. shaders/quant/NAME.wgsl reads its blocks."""
-
-    activations: Literal["q8_0", "q8_k"]
-    mins: bool = False  # whether each run has a minimum to take away
-    tiled: bool = False
-    # If the CPU repacks it: the runs to a step in the kernel for four columns.
-    repack_step: int | None = None
-
-
-WEIGHT_TYPES = {
-    "q8_0": WeightType("q8_0"),
-    "q4_0": WeightType("q8_0", repack_step=1),
-    "q5_0": WeightType("q8_0"),
-    "q4_k": WeightType("q8_k", mins=True, tiled=True, repack_step=2),
-    "q6_k": WeightType("q8_k", tiled=True),
-}

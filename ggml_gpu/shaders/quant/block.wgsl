@@ -8,6 +8,7 @@
 //   weight_factor(block, run, half) -> i32   if a block has several runs; half is 0 or 1
 //   weight_min_scale(block) -> f32, weight_min(block, run) -> i32    if it has mins
 
+{% set kind = weight_types[types.a.name] %}
 {{ binding("a", "vec4u") }}
 
 const BLOCK_SIZE = {{ types.a.size }}u;
