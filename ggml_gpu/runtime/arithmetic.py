@@ -12,7 +12,8 @@ class Arithmetic:
     fma: Literal["native", "f64", "integer"] = "integer"
     divide: Literal["native", "f64", "integer"] = "integer"  # and square root
     half: Literal["native", "integer"] = "integer"
-    wide: Literal["native", "integer"] = "integer"  # the CPU's doubles
+    # The CPU's doubles. "unfused" is native but for fma, which it builds from exact products and sums.
+    wide: Literal["native", "unfused", "integer"] = "integer"
     # Whether results that touch a subnormal must be redone with integers.
     flushes: bool = True
 
@@ -22,7 +23,7 @@ class Arithmetic:
 
     @property
     def uses_f64(self) -> bool:
-        return "f64" in (self.fma, self.divide) or self.wide == "native"
+        return "f64" in (self.fma, self.divide) or self.wide != "integer"
 
     def __str__(self) -> str:
         subnormals = "guarded" if self.flushes and self.fma != "integer" else "kept"

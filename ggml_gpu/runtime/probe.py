@@ -29,6 +29,10 @@ COLUMNS = {
     "f32 to f16": "half",
     "f16 to f32": "half",
     "f64 add": "wide",
+    "f64 multiply": "wide",
+    "f64 divide": "wide",
+    "integer to f64": "wide",
+    "f64 fma": "wide fma",
 }
 _EDGES = [0, 1, 0x7FFFFF, 0x800000, 0x800001, 0x33000000, 0x33000001, 0x3F000000, 0x3F7FFFFF, 0x3F800000]
 _EDGES += [0x3F800001, 0x477FEFFF, 0x477FF000, 0x7F7FFFFF, 0x7F800000, 0x7FC00000]
@@ -88,11 +92,12 @@ def probe(gpu: Gpu) -> Findings:
 
     if form("fma") == "integer":
         return Findings(INTEGER, own)
+    wide: Literal["native", "unfused"] = "native" if "wide fma" in native else "unfused"
     chosen = Arithmetic(
         form("fma"),
         form("divide"),
         half="native" if "half" in native else "integer",
-        wide="native" if "wide" in native and gpu.has_f64 else "integer",
+        wide=wide if "wide" in native and gpu.has_f64 else "integer",
     )
     unguarded = replace(chosen, flushes=False)
     return Findings(chosen if any(wrong(unguarded).values()) else unguarded, own)

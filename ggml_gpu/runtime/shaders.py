@@ -7,9 +7,11 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import jinja2
+import jinja2.runtime
 
 from ggml_gpu.graph import Dispatch, round_up
 from ggml_gpu.quants import WEIGHT_TYPES
+from ggml_gpu.runtime import doubles
 from ggml_gpu.runtime.arithmetic import Arithmetic
 
 FOLDER = Path(__file__).parent.parent / "shaders"
@@ -38,6 +40,16 @@ def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
         # All are writable, because wgpu refuses a buffer that one dispatch binds both ways.
         return f"@group(0) @binding({names.index(name) + 1}) var<storage, read_write> {name}: array<{element}>;"
 
+    used = set()
+
+    @jinja2.pass_context
+    def use(context: jinja2.runtime.Context, name: str) -> str:
+        """Includes a file, unless the shader has it already."""
+        if name in used:
+            return ""
+        used.add(name)
+        return _TEMPLATES.get_template(f"{name}.wgsl").render(context.get_all())
+
     return _TEMPLATES.get_template("frame.wgsl").render(
         shader=f"{dispatch.shader}.wgsl",
         threads=dispatch.threads,
@@ -45,6 +57,8 @@ def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
         scalars={name: "f32" if isinstance(value, float) else "u32" for name, value in dispatch.params.items()},
         arithmetic=arithmetic,
         binding=binding,
+        use=use,
+        doubles=doubles,
         weight_types=WEIGHT_TYPES,
         **dispatch.constants,
     )

@@ -34,7 +34,7 @@ fn steps(at: vec2u, chain: u32, first: u32, last: u32, start: f32) -> f32 {
 }
 
 {% if lanes and lanes.tail == "f64" %}
-{% include "arith/wide.wgsl" %}
+{{ use("arith/wide") }}
 {% endif %}
 
 // Adds the elements that no whole vector took.
