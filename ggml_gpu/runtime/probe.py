@@ -22,6 +22,7 @@ COLUMNS = {
     "fma": "fma",
     "multiply then add": "fma",
     "add then subtract": "fma",
+    "common factor": "fma",
     "integer to f32": "fma",
     "NaN spreads": "fma",
     "divide": "divide",

@@ -32,6 +32,7 @@ fn run(group: u32, thread: u32) {
         exact_fma(a, b, c),
         exact_add(exact_mul(a, b), c),
         exact_sub(exact_add(a, b), a),
+        exact_add(exact_mul(a, b), exact_mul(a, c)),
         from_int(bitcast<i32>(bits.x) >> (bits.y & 31u)),
         // The fast kernels count on a NaN to reach the result.
         from_int(i32(is_nan(fast_add(fast_fma(fast_mul(from_bits(QUIET_NAN), a), b, c), b)))),

@@ -6,12 +6,13 @@ const QUIET_NAN = 0x7fc00000u;
 const SMALLEST_NORMAL = 0x00800000u;
 
 // Hides a value from the compiler, which then cannot fuse, fold or reorder across it.
+// It is an OR because two XORs would cancel, and uncover a value that was held twice.
 fn hold(x: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(x) ^ params.zero);
+    return bitcast<f32>(bitcast<u32>(x) | params.zero);
 }
 
 fn from_bits(bits: u32) -> f32 {
-    return bitcast<f32>(bits ^ params.zero);
+    return bitcast<f32>(bits | params.zero);
 }
 
 fn magnitude(x: f32) -> u32 {
@@ -20,6 +21,14 @@ fn magnitude(x: f32) -> u32 {
 
 fn negate(x: f32) -> f32 {
     return bitcast<f32>(bitcast<u32>(x) ^ SIGN);
+}
+
+fn absolute(x: f32) -> f32 {
+    return bitcast<f32>(magnitude(x));
+}
+
+fn with_sign_of(other: f32, x: f32) -> f32 {
+    return bitcast<f32>((bitcast<u32>(other) & SIGN) | magnitude(x));
 }
 
 fn is_nan(x: f32) -> bool {

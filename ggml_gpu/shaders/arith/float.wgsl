@@ -12,7 +12,7 @@ fn poison_below(x: f32, exponent: i32) -> f32 {
 
 {% if arithmetic.uses_f64 %}
 fn hold_f64(x: f64) -> f64 {
-    return bitcast<f64>(bitcast<u64>(x) ^ u64(params.zero));
+    return bitcast<f64>(bitcast<u64>(x) | u64(params.zero));
 }
 {% endif %}
 
@@ -25,6 +25,10 @@ fn fast_add(a: f32, b: f32) -> f32 { return hold(a + b); }
 fn fast_mul(a: f32, b: f32) -> f32 { return hold(a * b); }
 fn from_int(value: i32) -> f32 { return f32(value); }
 {% endif %}
+
+fn fast_sub(a: f32, b: f32) -> f32 {
+    return fast_add(a, negate(b));
+}
 
 fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
 {% if arithmetic.fma == "native" %}

@@ -14,7 +14,7 @@ fn from_half(bits: u32) -> f32 {
 
 fn to_half(x: f32) -> u32 {
 {% if arithmetic.half == "native" %}
-    return (pack2x16float(vec2f(x, 0.0)) ^ params.zero) & 0xffffu;
+    return (pack2x16float(vec2f(x, 0.0)) | params.zero) & 0xffffu;
 {% else %}
     let field = magnitude(x) >> 23u;
     let normal = min(round_right(magnitude(x) - (112u << 23u), 13u), 0x7c00u);
