@@ -26,6 +26,7 @@ class Op:
 
 def check(node: Node, target: Target) -> None:
     require(node.op in OPS, f"{node.op} is not implemented")
+    require(target.profile.modern or node.op in ("mul_mat", "cont"), f"profile {target.profile.name} has no {node.op}")
     try:
         for view in (node.out, *node.sources):
             if view is not None:

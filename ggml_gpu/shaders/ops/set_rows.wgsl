@@ -1,0 +1,13 @@
+// ggml_compute_forward_set_rows. `out` is the rows from `first` on of the table.
+{% include "ops/copy_unit.wgsl" %}
+{% include "ops/row_number.wgsl" %}
+
+fn run(group: u32, thread: u32) {
+    let index = unit_index(group, thread, params.a.ne);
+    if (index.w < params.a.ne.w) {
+        let row = row_number(index) - params.first;
+        if (row < params.out.ne.y) {
+            put_unit(vec4u(index.x, row, index.zw), unit_of(index));
+        }
+    }
+}
