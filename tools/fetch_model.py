@@ -157,7 +157,7 @@ def _quantize(source: str, file_type: gguf.LlamaFileType, target: Path) -> None:
         if level == _LOG_ERROR:
             log.error("%r", ffi.string(text))
 
-    params = ffi.new("quantize_params *", llama.llama_model_quantize_default_params())
+    params: Any = ffi.new("quantize_params *", llama.llama_model_quantize_default_params())
     params.ftype = file_type
     llama.llama_log_set(report, ffi.NULL)
     try:

@@ -50,7 +50,8 @@ def inputs(count: int = 8192) -> NDArray[np.uint32]:
     raw = np.random.PCG64(0).random_raw(count * 2).view(np.uint32).reshape(count, 4)
 
     def with_exponents(*lowest: int, spread: int = 4) -> NDArray[np.uint32]:
-        return raw & 0x807FFFFF | (np.array([*lowest, 0], np.uint32) + (raw >> 23) % spread) << 23
+        exponents = np.array([*lowest, 0], np.uint32) + (raw >> 23) % spread
+        return (raw & 0x807FFFFF | exponents << 23).astype(np.uint32)
 
     # Products of 12-bit factors end exactly half way, so a far smaller addend decides a fused result.
     ties = with_exponents(127, 127, 40) & 0xFFFFF800 | 0x800

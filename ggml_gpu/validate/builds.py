@@ -55,6 +55,15 @@ _CPU_LIBRARIES = {
 }
 
 
+def runs_here(profile: str) -> bool:
+    """Whether this machine's CPU can run the profile's real ggml."""
+    try:
+        _require_cpu(_AVX2_FLAGS if profile == "2023" else _CPU_LIBRARIES[profile][1])
+    except OracleError:
+        return False
+    return True
+
+
 def ggml_2023() -> Path:
     """The library of March 2023, built as its Makefile builds it."""
     _require_cpu(_AVX2_FLAGS)

@@ -106,7 +106,7 @@ class Oracle:
     def read(self, tensor: Any) -> NDArray[Any]:
         """The flat elements of a contiguous tensor."""
         self.prepare(tensor)()
-        data = ffi.buffer(tensor.data, self._lib.ggml_nbytes(tensor))
+        data: Any = ffi.buffer(tensor.data, self._lib.ggml_nbytes(tensor))
         return np.frombuffer(data, BY_ID[tensor.type].dtype or "uint8").copy()
 
     def _extension(self, name: str, signature: str) -> Any:

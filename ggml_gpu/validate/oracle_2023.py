@@ -77,4 +77,5 @@ class Oracle2023:
 
     def read(self, tensor: Any) -> NDArray[Any]:
         self.prepare(tensor)()
-        return np.frombuffer(_ffi.buffer(tensor.data, 4 * math.prod(tensor.ne)), np.float32).copy()
+        data: Any = _ffi.buffer(tensor.data, 4 * math.prod(tensor.ne))
+        return np.frombuffer(data, np.float32).copy()

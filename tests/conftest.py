@@ -1,0 +1,97 @@
+"""Fixtures for all the tests. Without an adapter they fail; nothing is skipped."""
+
+import copy
+import logging
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import ggml_gpu as gg
+from ggml_gpu.cli import main
+from ggml_gpu.executor import Executor
+from ggml_gpu.runtime.adapters import choose_adapter
+from ggml_gpu.runtime.gpu import open_gpu
+from ggml_gpu.runtime.probe import probe
+from ggml_gpu.validate import builds
+from ggml_gpu.validate.cases import recorded_digests
+from ggml_gpu.validate.compare import compare, digest
+
+_SHADER_FOLDERS = {Path(__file__).with_name(name) for name in ("ops", "shaders")}
+
+
+def pytest_itemcollected(item):
+    if _SHADER_FOLDERS & set(item.path.parents):
+        item.add_marker("shaders")
+
+
+@pytest.fixture(scope="session")
+def device():
+    return gg.Device()
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    return open_gpu(choose_adapter())
+
+
+@pytest.fixture(scope="session")
+def arithmetic(gpu):
+    """The probe's choice. A Device would hide a wrong kernel by dropping to the integer form."""
+    return probe(gpu).arithmetic
+
+
+@pytest.fixture(scope="session")
+def small_executor(gpu, arithmetic):
+    """Makes an executor whose adapter has tiny limits, so that small tensors take the paths of huge ones."""
+
+    def make(binding_size=4096, buffer_size=16384, profile="avx2", threads=4, repack=True):
+        def pipeline(dispatch, *rest):
+            for name, view in dispatch.views.items():
+                assert view.extent <= binding_size, f"{dispatch.shader} binds {view.extent} bytes as {name}"
+            return gpu.pipeline(dispatch, *rest)
+
+        small = copy.copy(gpu)  # which shares the compiled shaders
+        small.binding_size, small.buffer_size, small.pipeline = binding_size, buffer_size, pipeline
+        return Executor(small, arithmetic, profile, threads, repack)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def assert_exact(gpu, arithmetic):
+    """Asserts that a case gives the real ggml's bits. Digests stand in only for a profile that this CPU cannot run."""
+
+    def check(case, gpu=gpu, arithmetic=arithmetic):
+        got = case.on_gpu(gpu, arithmetic)
+        if builds.runs_here(case.profile):
+            comparison = compare(case.on_cpu(), got)
+            assert not comparison.differing, f"{case.name}: {comparison.differing} differ, first {comparison.first}"
+        else:
+            assert digest(got) == recorded_digests()[case.name], case.name
+        return got
+
+    return check
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd):
+    """Runs `ggml-gpu` in this process."""
+    log = logging.getLogger("ggml_gpu")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ggml-gpu", *map(str, arguments)])
+        monkeypatch.setattr(log, "handlers", [])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Finished(stop.value.code or 0, *capfd.readouterr())
+
+    return run

@@ -1,0 +1,47 @@
+"""Every case against the real ggml, and samples of them in the forms that this adapter would not choose."""
+
+import copy
+from dataclasses import replace
+
+import pytest
+
+from ggml_gpu.runtime.arithmetic import INTEGER
+from ggml_gpu.validate.cases import all_cases, families, recorded_digests
+from ggml_gpu.validate.compare import digest
+
+
+def each(cases):
+    return pytest.mark.parametrize("case", cases, ids=lambda case: case.name)
+
+
+def sample(per_family):
+    """The quick cases, and some more spread evenly over each family."""
+    spread = [case for cases in families().values() for case in cases[:: -(-len(cases) // per_family)]]
+    return [case for case in all_cases() if case.quick or case in spread]
+
+
+@pytest.fixture(scope="module")
+def discrete_gpu(gpu):
+    discrete = copy.copy(gpu)
+    discrete.adapter = replace(gpu.adapter, kind="DiscreteGPU")
+    return discrete
+
+
+@each(all_cases())
+def test_case_has_the_bits_of_the_real_ggml(case, assert_exact):
+    got = assert_exact(case)
+    assert digest(got) == recorded_digests().get(case.name), "run tools/record_digests.py"
+
+
+@each(sample(3))
+def test_case_in_the_integer_form(case, assert_exact):
+    assert_exact(case, arithmetic=INTEGER)
+
+
+@each(sample(3))
+def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gpu):
+    assert_exact(case, gpu=discrete_gpu)
+
+
+def test_cases_have_names_of_their_own():
+    assert len({case.name for case in all_cases()}) == len(all_cases())
