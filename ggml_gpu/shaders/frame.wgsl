@@ -28,6 +28,10 @@ fn address(view: View, index: vec4u) -> u32 {
 
 // The index of the nth element of a shape, innermost axis first. Past the end, w is ne.w or more.
 fn unravel(n: u32, ne: vec4u) -> vec4u {
+    // Division is slow, and a token's small kernels would spend much of their time on it.
+    if (n < ne.x) {
+        return vec4u(n, 0u, 0u, 0u);
+    }
     let row = n / ne.x;
     let plane = row / ne.y;
     return vec4u(n % ne.x, row % ne.y, plane % ne.z, plane / ne.z);

@@ -20,7 +20,6 @@ _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scal
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
 _THREADS = 256
-TUNE = {"shape": (8, 8), "staged": False, "prefetch": False, "repair": True}
 
 
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
@@ -90,15 +89,19 @@ class _Planner:
     def _streamed(
         self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
     ) -> Dispatch:
-        a, order = product.a, self.order
-        span_bytes = a.type.row_size(_SPAN * RUN)
-        aligned = all(at % 16 == 0 for at in (a.offset, span_bytes, *a.nb[1:]))
-        spans, rows = TUNE["shape"]
-        shape = {"spans": spans, "aligned": aligned, "quads": ceil_div(span_bytes + (0 if aligned else 14), 16), "span_bytes": span_bytes,
-                 "keeps_mins": WEIGHT_TYPES[a.type.name].mins and order.form != "tiled",
-                 "staged": TUNE["staged"], "prefetch": TUNE["prefetch"], "repair": TUNE["repair"]}
+        a = product.a
+        # A stage is whole quads of a row. Large blocks take short stages, which leave room for more workgroups.
+        short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(4 * 256) % 16 == 0
+        rows, spans = (8, 4) if short else (4, 8)
+        shape = {
+            "stage_spans": spans,
+            "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
+            "ragged": product.k % (_SPAN * RUN) != 0,
+            "lone": product.b.rows == 1,
+        }
         groups = ceil_div(product.m, rows) * product.b.rows
-        return Dispatch("ops/matmul/block_streamed", groups, spans * rows, views, params, constants | shape)
+        shader = "block_by_lanes" if self.order.lanes > 1 else "block_by_spans"
+        return Dispatch(f"ops/matmul/{shader}", groups, 8 * rows, views, params, constants | shape)
 
     def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
         rows = self._panels("a", product.a, self.tile[0])

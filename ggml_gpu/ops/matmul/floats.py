@@ -23,7 +23,6 @@ _MAX_TILED_K = 32768
 _THREADS = 128
 _TILE = 128
 _PACKED_PER_THREAD = 16
-TUNE = {}
 
 
 @dataclass(frozen=True)

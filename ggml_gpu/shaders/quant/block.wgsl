@@ -17,7 +17,7 @@ const HAS_MINS = {{ kind.mins | lower }};
 
 // It starts at 4 * word + byte. Kernels keep `byte` constant where they can, so that the shifts below fold away.
 struct Block {
-    in_registers: bool,  // and so read through the kernel's word_in_registers
+    staged: bool,  // and so read through the kernel's staged_word
     word: u32,
     byte: u32,
 }
@@ -28,9 +28,9 @@ fn block_in_memory(at: u32) -> Block {
 
 fn block_word(block: Block, word: u32) -> u32 {
     let at = block.word + word;
-{% if in_registers is defined %}
-    if (block.in_registers) {
-        return word_in_registers(at);
+{% if staged is defined %}
+    if (block.staged) {
+        return staged_word(at);
     }
 {% endif %}
     return a[at / 4u][at % 4u];

@@ -4,7 +4,7 @@
 const FAST_SCALE = 0u;  // the scale, or NaN if the run needs exact arithmetic
 const SCALE = 1u;
 const SUMS = 2u;  // of all the codes, and of the first 16, as two 16-bit integers
-const FLOAT_SUM = 3u;  // of all the codes
+const FLOAT_SUM = 3u;  // of all the codes; for tiles only
 
 fn unpack_sums(word: u32) -> vec2i {
     return bitcast<vec2i>(vec2u(word << 16u, word)) >> vec2u(16u);
@@ -21,17 +21,25 @@ fn quad_of(first: u32, run: u32, part: u32) -> u32 {
     return first + (run * 3u + part) * params.width;
 }
 
-// A row that stands alone interleaves its spans of 8 runs. Each has 16 quads of codes, and two for each word above.
-fn span_quad(first: u32, span: u32, quad: u32) -> u32 {
-    return first + quad * (params.runs / 8u) + span;
+// A row that stands alone is spans of 8 runs. A quad holds one word of each of four runs: the codes lane by lane,
+// the fast scales, and the sums. A spare quad starts each span in other banks. The scales follow the last span.
+const SCALES_QUAD = 16u;
+const SUMS_QUAD = 18u;
+const SPAN_QUADS = 21u;
+
+fn span_word(first: u32, run: u32, quad: u32) -> u32 {
+    return (first + run / 8u * SPAN_QUADS + quad) * 4u + run % 4u;
 }
 
 fn codes_word(first: u32, run: u32, lane: u32) -> u32 {
-    let alone = span_quad(first, run / 8u, run % 8u * 2u + lane / 4u);
-    return select(quad_of(first, run, lane / 4u), alone, params.width == 1u) * 4u + lane % 4u;
+    let alone = span_word(first, run, run % 8u / 4u * 8u + lane);
+    return select(quad_of(first, run, lane / 4u) * 4u + lane % 4u, alone, params.width == 1u);
 }
 
 fn field_word(first: u32, run: u32, field: u32) -> u32 {
-    let alone = span_quad(first, run / 8u, 16u + 2u * field + run % 8u / 4u) * 4u + run % 4u;
+    var alone = span_word(first, run, select(SUMS_QUAD, SCALES_QUAD, field == FAST_SCALE) + run % 8u / 4u);
+    if (field == SCALE) {
+        alone = (first + params.runs / 8u * SPAN_QUADS) * 4u + run;
+    }
     return select(quad_of(first, run, 2u) * 4u + field, alone, params.width == 1u);
 }

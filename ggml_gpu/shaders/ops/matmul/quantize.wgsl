@@ -53,6 +53,8 @@ fn run(group: u32, thread: u32) {
         columns[field_word(first, run, FAST_SCALE)] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
         columns[field_word(first, run, SCALE)] = bitcast<u32>(block.scale);
         columns[field_word(first, run, SUMS)] = (bitcast<u32>(low + high) & 0xffffu) | (bitcast<u32>(low) << 16u);
-        columns[field_word(first, run, FLOAT_SUM)] = bitcast<u32>(from_int(low + high));
+        if (params.width > 1u) {
+            columns[field_word(first, run, FLOAT_SUM)] = bitcast<u32>(from_int(low + high));
+        }
     }
 }
