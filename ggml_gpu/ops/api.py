@@ -1,6 +1,7 @@
 """The ops of the Python API: what each family lists in its `__all__`."""
 
 from ggml_gpu.ops.copy import *
+from ggml_gpu.ops.elementwise import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *
 from ggml_gpu.ops.views import *

@@ -62,6 +62,11 @@ fn x86_max(a: f32, b: f32) -> f32 {
     return select(b, a, greater(a, b));
 }
 
+// x86's minps, and C's `a < b ? a : b`.
+fn x86_min(a: f32, b: f32) -> f32 {
+    return select(b, a, greater(b, a));
+}
+
 fn add64(a: vec2u, b: vec2u) -> vec2u {
     let low = a.x + b.x;
     return vec2u(low, a.y + b.y + u32(low < a.x));

@@ -1,0 +1,81 @@
+"""What each element-wise op computes, for its own kernel and for any that takes it in.
+
+The op NAME is the WGSL function `op_NAME` in shaders/elementwise/NAME.wgsl. It takes its one or two operands, then
+its `parameters` as f32, then `in_tail: bool` if it is `vectorised`:
+
+    {{ use("elementwise/clamp") }}   op_clamp(x, params.low, params.high)
+    {{ use("elementwise/swiglu") }}  op_swiglu(gate, up, column >= params.tail)
+
+A kernel that applies any op passes `FORMULAS[node.op]` as the constant `formula`, adds the formula's
+`params(node)` and `constants(node, target)` to its own, and writes:
+
+    {{ use(formula.file) }}          {{ formula.call("x") }}
+
+To add an op, write that file, a line here, and a function of the Python API.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+from ggml_gpu.graph import Node, Target
+from ggml_gpu.types import F32
+
+
+@dataclass(frozen=True)
+class Formula:
+    name: str
+    # A binary op repeats its second operand. A gated one takes two tensors of one shape, or the halves of each row.
+    kind: Literal["unary", "binary", "gated"] = "unary"
+    parameters: tuple[str, ...] = ()  # the floats of ggml's op_params
+    first_parameter: int = 0  # the word at which they start
+    # Whether whole vectors of an F32 row take ggml's own exp, and only the tail takes libm's.
+    vectorised: bool = False
+    # Whether the CPU finds row i at i * nb[1], whatever the higher strides.
+    even_rows: bool = False
+
+    @property
+    def file(self) -> str:
+        return f"elementwise/{self.name}"
+
+    def call(self, *operands: str, in_tail: str | None = None) -> str:
+        """The WGSL that applies the op."""
+        arguments = [*operands, *(f"params.{name}" for name in self.parameters)]
+        if self.vectorised:
+            assert in_tail, f"{self.name} depends on the element's place in its row"
+            arguments.append(in_tail)
+        return f"op_{self.name}({', '.join(arguments)})"
+
+    def params(self, node: Node) -> dict[str, float]:
+        values = node.unpack(f"{4 * self.first_parameter}x{len(self.parameters)}f")
+        return dict(zip(self.parameters, values, strict=True))
+
+    def constants(self, node: Node, target: Target) -> dict[str, Hashable]:
+        """`stored_as` is read by the few ops whose arithmetic depends on the type of their tensors."""
+        return {"stored_as": node.out.type.name} | ({"vector": target.profile.vector} if self.vectorised else {})
+
+    def tail(self, node: Node, target: Target) -> int:
+        """The column from which `in_tail` holds."""
+        length = node.out.ne[0]
+        if not self.vectorised:
+            return length
+        return length - length % target.profile.vector if node.out.type == F32 else 0
+
+
+_ALL = [
+    *(Formula(name, "binary") for name in ("add", "sub", "mul", "div")),
+    *(Formula(name) for name in ("abs", "sgn", "neg", "step", "floor", "ceil", "round", "trunc")),
+    *(Formula(name) for name in ("sqr", "sqrt", "exp", "expm1", "log", "sin", "cos", "tanh")),
+    *(Formula(name) for name in ("relu", "elu", "sigmoid", "hardsigmoid", "hardswish", "softplus", "gelu", "gelu_erf")),
+    Formula("silu", vectorised=True),
+    Formula("gelu_quick", vectorised=True),
+    Formula("scale", parameters=("factor", "bias")),
+    Formula("clamp", parameters=("low", "high")),
+    Formula("leaky_relu", parameters=("negative_slope",), even_rows=True),
+    Formula("xielu", parameters=("alpha_n", "alpha_p", "beta", "eps"), first_parameter=1, even_rows=True),
+    *(Formula(name, "gated", even_rows=True) for name in ("reglu", "geglu", "geglu_erf")),
+    *(Formula(name, "gated", vectorised=True, even_rows=True) for name in ("swiglu", "geglu_quick")),
+    Formula("swiglu_oai", "gated", ("alpha", "limit"), first_parameter=2, even_rows=True),
+    Formula("swiglu_clamp", "gated", ("limit",), first_parameter=3, even_rows=True),
+]
+FORMULAS = {formula.name: formula for formula in _ALL}

@@ -1,0 +1,7 @@
+// ggml_vec_geglu_quick_f32. F16 takes its gate from a table of f16 values.
+{{ use("elementwise/gelu_quick") }}
+
+fn op_geglu_quick(x: f32, y: f32, in_tail: bool) -> f32 {
+    let gate = op_gelu_quick(x, in_tail);
+    return exact_mul({{ "round_to_half(gate)" if stored_as == "f16" else "gate" }}, y);
+}
