@@ -1,5 +1,6 @@
 """The ops of the Python API: what each family lists in its `__all__`."""
 
+from ggml_gpu.ops.attention import *
 from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
 from ggml_gpu.ops.indexed import *

@@ -90,6 +90,11 @@ class Oracle:
         self._lib.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(array).data), 0, array.nbytes)
         return tensor
 
+    def flash_attn_ext_add_sinks(self, a: Any, sinks: Any) -> Any:
+        """ggml's own takes no context, and changes `a`."""
+        self._library.op("flash_attn_ext_add_sinks", a, sinks)
+        return a
+
     def prepare(self, tensor: Any) -> Callable[[], object]:
         """A function that computes the tensor."""
         graph = self._lib.ggml_new_graph(self._context)

@@ -1,0 +1,237 @@
+"""Planning attention: which kernel takes each span of keys, and what is prepared for it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ggml_gpu.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.ops import base
+from ggml_gpu.ops.attention.parts import HEADS, QUERIES, STATE_BYTES, STREAMS, Part, fitting_parts
+from ggml_gpu.ops.attention.paths import TILE, Path, cpu_path
+from ggml_gpu.ops.base import Plan, require
+from ggml_gpu.profile import MAX_THREADS
+from ggml_gpu.types import F16, F32, I8, I16, I32
+from ggml_gpu.view import View
+
+# The shapes of the fast kernels. They change no bit.
+ROW_THREADS = 256  # the fewest to a workgroup of rows_fast, all of which load
+ROW_BLOCK = 64  # the most keys to a block, a power of two from 8 up
+ROW_HEADS = 4  # the most heads that share a workgroup's loads
+ROW_GROUPS = 96  # heads share only while that leaves this many workgroups
+TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a multiple of 64
+TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
+
+_THREADS = 256
+_MAX_FAST_SIZE = 1024
+_PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
+_ONE_STATE = View.packed(I32, [STATE_BYTES // 4], scratch="attention states")
+
+
+def check(node: Node, target: Target) -> None:
+    q, k, v = (node.source(index) for index in range(3))
+    mask, sinks, kv_rows = (node.optional(index) for index in (3, 4, 5))
+    require(target.profile.modern, f"the {target.profile.name} profile has only mul_mat")
+    require(node.unpack("3fi")[3] in _PRECISIONS, "the CPU has no kernel for this precision")
+    require(q.type == F32, "q must be f32")
+    require(all(view.dense_rows for view in (q, k, v)), "ggml needs each row's elements side by side; call cont first")
+    require(k.nb[1] >= k.nb[0], "the keys must not overlap")
+    require(v.type != I32, "v must not be integers")
+    require(not mask or (mask.type == F16 and mask.contiguous), "the mask must be f16 and contiguous")
+    require(not sinks or (sinks.type == F32 and sinks.contiguous), "the sinks must be f32 and contiguous")
+    require(not kv_rows or (kv_rows.type == I32 and kv_rows.contiguous), "kv_rows must be i32 and contiguous")
+    require(k.elements and (not kv_rows or kv_rows.ne[0]), "there are no keys")
+    require(k.ne[0] <= 8192, "a head may have at most 8,192 elements")
+    if node.out.elements:
+        path = cpu_path(node, target)
+        require(v.ne[1] >= k.ne[1], "the CPU would read past the last value")
+        require(not mask or (mask.ne[0] >= path.keys and mask.ne[1] >= q.ne[1]), "the CPU would read past the mask")
+        base.check(*_dots_product(k, q, target))
+        base.check(_expansion(v), target)
+        list(fitting_parts(Part.of(node, path), path, target))
+
+
+def plan(node: Node, target: Target) -> Plan:
+    path = cpu_path(node, target)
+    for part in fitting_parts(Part.of(node, path), path, target):
+        yield from _Planner(node, path, target, part).plan()
+
+
+def _dots_product(k: View, q: View, target: Target) -> tuple[Node, Target]:
+    """A mul_mat that takes vec_dot of every key and query, as attention does when it goes row by row."""
+    dots = View.packed(F32, (k.ne[1], *q.ne[1:]), scratch="attention dots")
+    profile = replace(target.profile, tinyblas=None, tiled=False, repack=False)
+    return Node("mul_mat", dots, (k, q)), replace(target, profile=profile)
+
+
+def _expansion(v: View) -> Node:
+    """ggml's to_float, for the types of V that the kernels do not read themselves."""
+    return Node("cpy", View.packed(F32, v.ne, scratch="attention values"), (v,))
+
+
+def _aligned(view: View) -> bool:
+    strides = (stride for stride, length in zip(view.nb[1:], view.ne[1:], strict=True) if length > 1)
+    return all(at % 16 == 0 for at in (view.offset, view.type.row_size(view.ne[0]), *strides))
+
+
+@dataclass
+class _Planner:
+    node: Node
+    path: Path
+    target: Target
+    part: Part
+
+    def plan(self) -> Plan:
+        part, size = self.part, self._span_size()
+        states = _ONE_STATE
+        if size < part.keys or self.path.name == "split KV":
+            words = part.views["out"].elements * self.path.chunks * STATE_BYTES // 4
+            states = View.packed(I32, [words], scratch="attention states")
+        for start in range(0, part.keys, size):
+            span = part.span(start, min(start + size, part.keys))
+            views = {**span.views, "out": span.views["out"].permuted(0, 2, 1, 3), "states": states}
+            yield from self._prepare(span, views)
+            yield from self._tiles(span, views) if self.path.name == "tiled" else self._rows(span, views)
+        if self.path.name == "split KV":
+            out = views["out"]
+            yield Dispatch(
+                "ops/attention/merge",
+                out.rows * ceil_div(out.ne[0], MAX_THREADS),
+                MAX_THREADS,
+                {"states": states, "out": out},
+                {"chunks": self.path.chunks},
+                {"unroll": self._unroll},
+            )
+
+    @property
+    def _unroll(self) -> bool:
+        return not self.target.hardware.software and self.target.hardware.fast_floats
+
+    @property
+    def _fast_rows(self) -> bool:
+        v = self.part.views["v"]
+        readable = _aligned(v if v.type in (F16, F32) else _expansion(v).out)
+        return self.target.hardware.fast_floats and readable and v.ne[0] <= _MAX_FAST_SIZE
+
+    @property
+    def _fast_keys(self) -> bool:
+        """Whether the fast kernels can read Q and K."""
+        q, k = self.part.q, self.part.views["k"]
+        return k.type == F16 and _aligned(q) and _aligned(k) and k.ne[0] <= _MAX_FAST_SIZE
+
+    @property
+    def _needs_dots(self) -> bool:
+        whole_vectors = self.part.q.ne[0] % self.target.profile.dot["f16"].spare_vector == 0
+        return self.path.name != "tiled" and not (self._fast_rows and self._fast_keys and whole_vectors)
+
+    def _span_size(self) -> int:
+        part, target = self.part, self.target
+        size = min(part.keys_that_fit(self.path, target), part.keys_that_scratch_holds(target, dots=self._needs_dots))
+        if target.hardware.software:
+            # lavapipe leaves every loop of an invocation after 65,535 iterations in all.
+            plain_rows = self.path.name != "tiled" and not self._fast_rows
+            size = min(size, TILE * (8 if plain_rows else 32768 // (part.q.ne[0] + 1024)))
+        return size if size >= part.keys else size // TILE * TILE
+
+    def _prepare(self, span: Part, views: dict[str, View]) -> Plan:
+        """Replaces K and V in `views` by what the kernels can read."""
+        for name in ("k", "v"):
+            if span.must_gather(name, self.target, dots=self._needs_dots):
+                cache = views[name]
+                ne = (cache.ne[0], span.keys, cache.ne[HEADS], span.q.ne[STREAMS])
+                views[name] = View.packed(cache.type, ne, scratch=f"attention {name}")
+                yield from self._gather(cache, views["kv_rows"], views[name])
+        if views["v"].type not in (F16, F32):
+            expansion = _expansion(views["v"])
+            yield from base.plan(expansion, self.target)
+            views["v"] = expansion.out
+        if self._needs_dots:
+            product, target = _dots_product(views.pop("k"), views.pop("q"), self.target)
+            yield from base.plan(product, target)
+            views["dots"] = product.out
+
+    def _gather(self, cache: View, kv_rows: View, out: View) -> Plan:
+        unit = next(type for type in (I32, I16, I8) if cache.type.size % type.size == 0)
+        ne0 = cache.type.row_size(cache.ne[0]) // unit.size
+        cache, out = (replace(v, type=unit, ne=(ne0, *v.ne[1:]), nb=(unit.size, *v.nb[1:])) for v in (cache, out))
+        rows = cache.ne[1]
+        each = (self.target.hardware.binding_size - cache.slice(1, 0, 1).extent) // max(cache.nb[1], 1) + 1
+        for first in range(0, rows, each):
+            views = {"a": cache.slice(1, first, min(first + each, rows)), "kv_rows": kv_rows, "out": out}
+            params = {"first": first, "last": rows - 1}
+            yield Dispatch("ops/attention/gather", ceil_div(out.elements, _THREADS), _THREADS, views, params)
+
+    def _dispatch(
+        self,
+        shader: str,
+        groups: int,
+        threads: int,
+        span: Part,
+        views: dict[str, View],
+        params: dict[str, int],
+        **constants: Hashable,
+    ) -> Dispatch:
+        scale, max_bias, softcap = self.node.unpack("3f")
+        with np.errstate(all="ignore"):
+            scale = float(np.float32(scale) / np.float32(softcap)) if softcap else scale
+        shared = {
+            "scale": scale,
+            "softcap": softcap,
+            "max_bias": max_bias,
+            "heads": self.node.source(0).ne[HEADS],
+            "first_head": span.first_head,
+            "keys": span.keys,
+            "first_key": span.first_key,
+            "all_keys": self.path.keys,
+            "chunk_size": self.path.chunk_size,
+            "merged": int(self.path.name == "split KV"),
+        }
+        indirect = tuple(name for name in ("k", "v") if span.listed and views.get(name) is span.views[name])
+        constants |= {"capped": softcap != 0, "alibi": max_bias > 0, "indirect": indirect, "unroll": self._unroll}
+        return Dispatch(f"ops/attention/{shader}", groups, threads, views, shared | params, constants)
+
+    def _rows(self, span: Part, views: dict[str, View]) -> Plan:
+        out = views["out"]
+        first_chunk = span.first_key // self.path.chunk_size
+        chunks = ceil_div(span.first_key + span.keys, self.path.chunk_size) - first_chunk
+        params = {"first_chunk": first_chunk, "chunks": chunks}
+        if not self._fast_rows:
+            yield self._dispatch("rows_plain", ceil_div(out.elements * chunks, 64), 64, span, views, params)
+            return
+        key_size, value_size = 0 if "dots" in views else span.q.ne[0], out.ne[0]
+        heads = self._sharing_heads(views, out.rows * chunks)
+        # The stage holds a block of K or of V. Beside it are the queries, and 16 bytes for each score.
+        each_key = max(2 * key_size + 16, views["v"].type.row_size(value_size)) + 16 * heads + 4
+        room = self.target.hardware.workgroup_memory - 4 * heads * key_size - 64
+        block = min(ROW_BLOCK, 1 << (room // each_key).bit_length() - 1)
+        threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
+        shape = {"heads": heads, "block": block, "key_size": key_size, "value_size": value_size}
+        order = self.target.profile.dot["f16"] if key_size else None
+        yield self._dispatch(
+            "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape
+        )
+
+    def _sharing_heads(self, views: dict[str, View], groups: int) -> int:
+        """How many heads go to a workgroup. They must share K, V and every bias."""
+        size, heads = views["out"].ne[:2]
+        if self.node.unpack("2f")[1] > 0 or ("mask" in views and views["mask"].ne[HEADS] > 1):
+            return 1
+        repeats = [heads // views[name].ne[HEADS] for name in ("k", "v") if name in views]
+        most = min(ROW_HEADS, groups // ROW_GROUPS, 2 * ROW_THREADS // size)
+        return next(count for count in range(max(most, 1), 0, -1) if all(each % count == 0 for each in repeats))
+
+    def _tiles(self, span: Part, views: dict[str, View]) -> Plan:
+        out, share, queries = views["out"], self.path.share, span.q.ne[QUERIES]
+        params = {"first_row": span.first_row, "share": share}
+        vector = self.target.profile.vector
+        fast = self._fast_keys and self._fast_rows and span.keys == self.path.keys
+        if fast:
+            width = min(TILE_WIDTH, round_up(out.ne[0], 64))
+            # A share that begins inside a head adds a tile. Workgroups past a head's last tile do nothing.
+            whole = span.first_row % TILE == share % TILE == queries % TILE == 0
+            tiles = ceil_div(queries, TILE) + (0 if whole else ceil_div(queries, share))
+            groups = ceil_div(out.ne[0], width) * out.rows // queries * tiles
+            shape = {"vector": vector, "width": width, "depth": TILE_DEPTH}
+            yield self._dispatch("tiles_fast", groups, 256, span, views, params | {"tiles": tiles}, **shape)
+        groups = ceil_div(out.ne[0], TILE) * out.rows
+        yield self._dispatch("tiles_plain", groups, TILE, span, views, params | {"repair": int(fast)}, vector=vector)
