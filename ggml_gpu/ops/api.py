@@ -5,4 +5,7 @@ from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *
+from ggml_gpu.ops.norms import *
+from ggml_gpu.ops.rope import *
+from ggml_gpu.ops.soft_max import *
 from ggml_gpu.ops.views import *

@@ -1,5 +1,6 @@
 """The record that describes an op, and what the functions of the Python API share."""
 
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ Plan = Iterator[Dispatch]
 OPS: dict[str, "Op"] = {}
 # ggml's enums, in its order, as the Python API spells them.
 ENUMS = {"mode": ("nearest", "bilinear", "bicubic"), "pool": ("max", "avg"), "order": ("asc", "desc")}
+ROPE_MODES = {"normal": 0, "neox": 2, "mrope": 8, "vision": 24, "imrope": 40}
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,14 @@ def expect(condition: object, otherwise: str) -> None:
 def expect_tensors(op: str, *tensors: object) -> None:
     for tensor in tensors:
         expect(isinstance(tensor, Tensor), f"{op} takes tensors, not {type(tensor).__name__}; see Device.tensor")
+
+
+def op_params(op: str, format: str, *values: object) -> bytes:
+    """ggml's op_params, by a format of the struct module."""
+    try:
+        return struct.pack(f"<{format}", *values)
+    except (struct.error, OverflowError) as error:
+        raise ArgumentError(f"{op}: an argument is not a 32-bit number of the right kind: {error}") from None
 
 
 def apply(op: str, out: View, dimensions: int, *sources: Tensor | None, params: bytes = b"") -> Tensor:

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from ggml_gpu.bridge.abi import ffi
 from ggml_gpu.errors import OracleError
 from ggml_gpu.executor import layout_of
-from ggml_gpu.ops.base import ENUMS
+from ggml_gpu.ops.base import ENUMS, ROPE_MODES
 from ggml_gpu.profile import profile_named
 from ggml_gpu.types import BY_ID, BY_NAME, Type
 from ggml_gpu.validate import builds
 from ggml_gpu.validate.oracle_2023 import Oracle2023
 
 _MAX_TENSORS = 2048
+# Keywords of the Python API, and the functions of ggml that set the same on a result.
+_SETTERS = {"sinks": "soft_max_add_sinks", "n_offs": "rope_set_offset", "truncate": "rope_set_truncate"}
 
 
 class Library:
@@ -33,6 +35,7 @@ class Library:
 
     def op(self, name: str, context: Any, *arguments: Any) -> Any:
         arguments = tuple(_enum_value(x) if isinstance(x, str) else x for x in arguments)
+        arguments = tuple(ffi.new("int[]", x) if isinstance(x, tuple) else x for x in arguments)
         # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
         kinds = ["float" if isinstance(x, float) else "int64_t" if isinstance(x, int) else "void *" for x in arguments]
         address = ctypes.cast(self._symbols[f"ggml_{name}"], ctypes.c_void_p).value
@@ -43,6 +46,8 @@ class Library:
 def _enum_value(name: str) -> int:
     if name in BY_NAME:
         return BY_NAME[name].id
+    if name in ROPE_MODES:
+        return ROPE_MODES[name]
     return next(choices.index(name) for choices in ENUMS.values() if name in choices)
 
 
@@ -77,7 +82,13 @@ class Oracle:
         self._cleanup.close()
 
     def __getattr__(self, op: str) -> Callable[..., Any]:
-        return functools.partial(self._library.op, op, self._context)
+        def call(*arguments: Any, **settings: Any) -> Any:
+            result = self._library.op(op, self._context, *arguments)
+            for keyword, value in settings.items():
+                self._library.op(_SETTERS[keyword], result, value)
+            return result
+
+        return call
 
     def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Any:
         kind, ne = layout_of(array, type)

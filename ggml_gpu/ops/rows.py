@@ -1,0 +1,46 @@
+"""What the ops share that work along whole rows."""
+
+from collections.abc import Hashable, Mapping
+
+from ggml_gpu.graph import Dispatch, Target, ceil_div
+from ggml_gpu.ops.base import require
+from ggml_gpu.ops.split import Views
+from ggml_gpu.view import View
+
+# lavapipe leaves every loop of an invocation after 65,535 iterations in all. These lengths stay within that.
+SUMMED_TERMS = 1 << 19  # by a workgroup, through reduce.wgsl
+THREAD_STEPS = 60_000  # by one thread
+
+Params = Mapping[str, int | float]
+
+
+def group_size(length: int) -> int:
+    """The threads for a row. There are only two sizes, so that a row that grows is compiled twice at most."""
+    return 64 if length <= 512 else 256
+
+
+def group_per_row(shader: str, views: Views, params: Params, **constants: Hashable) -> Dispatch:
+    return Dispatch(shader, views["a"].rows, group_size(views["a"].ne[0]), views, params, constants)
+
+
+def thread_per_row(shader: str, views: Views, params: Params, **constants: Hashable) -> Dispatch:
+    rows = views["a"].rows
+    return Dispatch(shader, ceil_div(rows, 32), 32, views, {**params, "rows": rows}, constants)
+
+
+def require_short(length: int, limit: int, target: Target) -> None:
+    require(length <= limit or not target.hardware.software, f"a software adapter takes at most {limit:,} at a time")
+
+
+def require_rows_fit(target: Target, *views: View) -> None:
+    limit = target.hardware.binding_size
+    fit = all(view.ne[0] * view.nb[0] <= limit for view in views)
+    require(fit, f"a row is larger than this adapter's limit of {limit:,} bytes")
+
+
+def require_types(view: View, *names: str) -> None:
+    require(view.type.name in names, f"the CPU takes {' or '.join(names)} here, not {view.type.name}")
+
+
+def require_dense(*views: View) -> None:
+    require(all(view.dense_rows or view.ne[0] == 1 for view in views), "the elements of a row must lie side by side")

@@ -1,0 +1,41 @@
+// ggml_compute_forward_group_norm, one workgroup to a group of channels. The elements, and then their f32 squared
+// deviations, are summed in order in f64 along each row, and the rows' sums likewise. Both means divide in f64.
+{% from "access.wgsl" import float_input, float_output with context %}
+{% from "reduce.wgsl" import ordered_sum with context %}
+{{ float_input("a") }}
+{{ float_output() }}
+{{ use("ops/inverse_deviation") }}
+
+var<private> mean: f32;
+
+// Where element n of the whole tensor lies.
+fn place(view: View, n: u32) -> u32 {
+    if (params.contiguous != 0u) {
+        return view.start + n * 4u;
+    }
+    return address(view, unravel(n, view.ne));
+}
+
+fn element(first: u32, i: u32) -> f32 {
+    return a_load(place(params.a, first + i));
+}
+
+fn deviation(first: u32, i: u32) -> f32 {
+    return exact_sub(element(first, i), mean);
+}
+
+{{ ordered_sum("group_mean", "element", finish="wide_mean(sum, count)", signed=true, run="params.a.ne.x") }}
+{{ ordered_sum("variance", "deviation", finish="wide_mean(sum, count)", square=true, run="params.a.ne.x") }}
+
+fn run(group: u32, thread: u32) {
+    let ne = params.a.ne;
+    let per_batch = ceil_div(ne.z, params.channels);
+    let channel = group % per_batch * params.channels;
+    let first = (group / per_batch * ne.z + channel) * ne.y * ne.x;
+    let count = min(params.channels, ne.z - channel) * ne.y * ne.x;
+    mean = group_mean(thread, first, count);
+    let scale = inverse_deviation(variance(thread, first, count), params.eps);
+    for (var i = thread; i < count; i += THREADS) {
+        out_store(place(params.out, first + i), exact_mul(deviation(first, i), scale));
+    }
+}

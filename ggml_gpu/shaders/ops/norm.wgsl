@@ -1,0 +1,25 @@
+// ggml_compute_forward_norm for dense rows. The sum is in order in f64, and is rounded before it is divided.
+// ggml_vec_cvar_f32 adds the squares of each register in f32, and those sums in order in f64.
+{% from "reduce.wgsl" import ordered_sum, register_sums with context %}
+{% include "ops/row.wgsl" %}
+{% include "ops/scale_row.wgsl" %}
+{{ use("ops/inverse_deviation") }}
+
+var<private> mean: f32;
+
+fn squared_deviation(row: u32, i: u32) -> f32 {
+    let deviation = exact_sub(element(row, i), mean);
+    return exact_mul(deviation, deviation);
+}
+
+{{ ordered_sum("row_sum", "element", signed=true) }}
+{{ register_sums("register_sum", "squared_deviation", "params.a.ne.x") }}
+{{ ordered_sum("variance", "register_sum", finish="wide_mean(sum, params.a.ne.x)", batch=1) }}
+
+fn run(group: u32, thread: u32) {
+    let index = row_index(group);
+    let row = address(params.a, index);
+    let count = params.a.ne.x;
+    mean = exact_div(row_sum(thread, row, count), from_int(i32(count)));
+    scale_row(thread, index, true, mean, inverse_deviation(variance(thread, row, register_terms(count)), params.eps));
+}
