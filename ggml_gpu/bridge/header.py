@@ -8,7 +8,7 @@ import stat
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ggml_gpu.bridge.metadata import Cursor, Metadata
+from ggml_gpu.bridge.metadata import MAX_HEADER, Cursor, Metadata
 from ggml_gpu.errors import FileError
 from ggml_gpu.graph import round_up
 from ggml_gpu.types import BY_ID, Type
@@ -17,6 +17,7 @@ MAX_KEYS = 1 << 16
 MAX_TENSORS = 1 << 16  # in one file
 MAX_NAME = 65535
 MAX_LENGTH = (1 << 32) - 1  # of a tensor along one axis
+MAX_ELEMENTS = 1 << 48
 
 _DEFAULT_ALIGNMENT = 32
 _SHARD_NAME = re.compile(r"(.*)-(\d{5})-of-(\d{5})(\.gguf)", re.IGNORECASE | re.DOTALL)
@@ -82,10 +83,10 @@ def _read_file(path: Path) -> Header:
             raise FileError("this is a folder or a pipe, not a file; name the .gguf file itself")
         with path.open("rb") as file:
             _check_magic(file.read(512))
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                cursor = Cursor(data, 4)
+            size = file.seek(0, os.SEEK_END)
+            with mmap.mmap(file.fileno(), min(size, MAX_HEADER), access=mmap.ACCESS_READ) as data:
+                cursor = Cursor(data, 4, size)
                 version, places, tensors = _scan(cursor, path)
-                size = len(data)
             # A copy, so that values can be decoded after the file has changed or gone.
             file.seek(0)
             header = Header((path,), version, Metadata(file.read(cursor.at), places), {})
@@ -137,6 +138,8 @@ def _scan_tensor(cursor: Cursor, path: Path) -> StoredTensor:
     name = cursor.string("the length of a tensor's name", MAX_NAME)
     dimensions = cursor.count(f"the number of dimensions of tensor {name!r}", 4, "I")
     ne = tuple(cursor.count(f"a length of tensor {name!r}", MAX_LENGTH) for _ in range(dimensions))
+    if math.prod(filter(None, ne)) > MAX_ELEMENTS:  # an empty tensor's other lengths must fit its strides too
+        raise FileError(f"tensor {name!r} has ne={list(ne)}, past the limit of {MAX_ELEMENTS:,} elements")
     type_id, offset = cursor.number("I"), cursor.number("Q")
     if type_id not in BY_ID:
         raise FileError(f"tensor {name!r} has type id {type_id}, which ggml 1.0.0 lacks; it may be from a fork")

@@ -1,6 +1,7 @@
 """Loading a GGUF file's tensors. The kernel reads them straight into memory that the GPU copies from."""
 
 import os
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -48,6 +49,9 @@ def load_gguf(device: Executor, path: str | os.PathLike[str], progress: Callable
             progress(done, total)
 
     try:
+        # A software driver is promised any amount of memory, and the process is killed when it is filled.
+        if device.gpu.adapter.software and total > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+            raise OutOfMemoryError
         for view in views.values():
             device.gpu.allocate(view.memory)
         for part, tensors in groupby(header.tensors.values(), lambda stored: stored.path):
@@ -55,7 +59,8 @@ def load_gguf(device: Executor, path: str | os.PathLike[str], progress: Callable
                 uploads = (transfer.Upload(views[one.name].memory, partial(_read, file, one)) for one in tensors)
                 transfer.stream(device.gpu, uploads, advance)
     except BaseException as error:
-        # The traceback keeps this frame alive, and must not keep half a model with it.
+        # The traceback keeps its frames alive, and must not keep half a model with them.
+        traceback.clear_frames(error.__traceback__)
         for view in views.values():
             view.memory.buffers.clear()
         if isinstance(error, OutOfMemoryError):

@@ -11,6 +11,7 @@ MAX_HEADER = 128 << 20
 MAX_STRING = 64 << 20
 MAX_ARRAY = 1 << 24
 MAX_NESTING = 8
+MAX_INNER_ARRAYS = 1 << 16  # in a whole header
 
 _STRING, _ARRAY = 8, 9
 _FORMATS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
@@ -20,12 +21,14 @@ _LENGTH = struct.Struct("<Q")
 class Cursor:
     """Reads a header from the front, and refuses to pass its end or a limit."""
 
-    def __init__(self, data: bytes | mmap.mmap, at: int = 0) -> None:
+    def __init__(self, data: bytes | mmap.mmap, at: int = 0, file_size: int | None = None) -> None:
         self.data = data
+        self._file_size = file_size or len(data)  # `data` may stop at MAX_HEADER
         self.at = at
+        self._inner_arrays = 0
 
     def expect(self, size: int) -> None:
-        if self.at + size > len(self.data):
+        if self.at + size > self._file_size:
             raise FileError("the file ends inside its header; it is damaged, or its download was cut short")
         if self.at + size > MAX_HEADER:
             raise FileError(f"the header is larger than the limit of {MAX_HEADER:,} bytes")
@@ -62,9 +65,11 @@ class Cursor:
         if kind == _STRING:
             self._skip_strings(count)
         elif kind == _ARRAY:
-            if depth >= MAX_NESTING:
+            if count and depth >= MAX_NESTING:
                 raise FileError(f"arrays are nested deeper than the limit of {MAX_NESTING}")
-            self.expect(12 * count)
+            self._inner_arrays += count if depth else 0
+            if self._inner_arrays > MAX_INNER_ARRAYS:
+                raise FileError(f"the number of arrays within arrays is past the limit of {MAX_INNER_ARRAYS:,}")
             for _ in range(count):
                 self.skip_values(self.kind(), self.count("the length of an array", MAX_ARRAY), depth + 1)
         else:

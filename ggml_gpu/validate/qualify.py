@@ -34,8 +34,10 @@ class Examination:
 def examine(adapter: Adapter) -> Examination:
     wrong = {}
     try:
-        wrong = probe(open_gpu(adapter)).wrong
-        return Examination(adapter.index, str(adapter), wrong, qualified_arithmetic(open_gpu(adapter)))
+        gpu = open_gpu(adapter)
+        with suppress(DeviceError):  # the integer form may work where the probe does not
+            wrong = probe(gpu).wrong
+        return Examination(adapter.index, str(adapter), wrong, qualified_arithmetic(gpu))
     except DeviceError as error:
         return Examination(adapter.index, str(adapter), wrong, None, str(error))
 
@@ -55,11 +57,21 @@ def _remembered(gpu: Gpu, wanted: str) -> Arithmetic:
     with suppress(OSError, ValueError, TypeError):
         return Arithmetic(**json.loads(record.read_bytes()))
     log.info("Checking %s against the recorded results, once", gpu.adapter)
-    arithmetic = _first_that_passes(gpu, INTEGER if wanted == "integer" else probe(gpu).arithmetic)
+    arithmetic = _first_that_passes(gpu, INTEGER if wanted == "integer" else _proposed(gpu))
     with suppress(OSError):  # without a cache, the check is just repeated
         record.parent.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(asdict(arithmetic)))
     return arithmetic
+
+
+def _proposed(gpu: Gpu) -> Arithmetic:
+    try:
+        return probe(gpu).arithmetic
+    except OutOfMemoryError:
+        raise
+    except DeviceError as error:  # a driver may advertise f64 and then fail to compile it
+        log.warning("On %s, %s", gpu.adapter, error)
+        return INTEGER
 
 
 def _first_that_passes(gpu: Gpu, proposed: Arithmetic) -> Arithmetic:
