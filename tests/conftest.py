@@ -3,6 +3,7 @@
 import copy
 import logging
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import pytest
 import ggml_gpu as gg
 from ggml_gpu.cli import main
 from ggml_gpu.executor import Executor
+from ggml_gpu.profile import AVX2, PROFILES
 from ggml_gpu.runtime.adapters import choose_adapter
 from ggml_gpu.runtime.gpu import open_gpu
 from ggml_gpu.runtime.probe import probe
@@ -40,6 +42,11 @@ def gpu():
 def arithmetic(gpu):
     """The probe's choice. A Device would hide a wrong kernel by dropping to the integer form."""
     return probe(gpu).arithmetic
+
+
+@pytest.fixture(scope="session")
+def executor(gpu, arithmetic):
+    return Executor(gpu, arithmetic, "avx2", 4, True)
 
 
 @pytest.fixture(scope="session")
@@ -73,6 +80,13 @@ def assert_exact(gpu, arithmetic):
         return got
 
     return check
+
+
+@pytest.fixture
+def reordered_sums(monkeypatch):
+    """Makes the kernels add the lanes of avx2's dot products in another order than the CPU does."""
+    dot = {type: replace(order, tree=order.tree[::-1]) for type, order in AVX2.dot.items()}
+    monkeypatch.setitem(PROFILES, "avx2", replace(AVX2, dot=dot))
 
 
 class Finished(NamedTuple):

@@ -1,0 +1,38 @@
+import json
+import re
+
+import pytest
+
+from ggml_gpu.bench.kernels import kernels
+
+pytestmark = pytest.mark.usefixtures("device")  # checked before any test spoils the kernels
+
+
+@pytest.fixture
+def f16_kernel(gpu):
+    """The name of the product of f16 rows by one column."""
+    return next(kernel.name for kernel in kernels(gpu.adapter.software) if re.fullmatch(r"f16 \w+ by 1", kernel.name))
+
+
+def test_kernel_is_timed_beside_the_cpu_and_the_copy(cli, f16_kernel):
+    status, out, _ = cli("bench", "--only", f16_kernel, "--json")
+    copy, kernel, *_ = json.loads(out)["kernels"]
+    assert (status, copy["name"], kernel["name"], kernel["differing"]) == (0, "copy", f16_kernel, 0)
+    assert kernel["cpu_rate"] > 0
+    assert kernel["share_of_copy"] == kernel["rate"] / copy["rate"]
+
+
+def test_kernel_with_wrong_bits_gets_no_time(cli, f16_kernel, reordered_sums):
+    status, out, _ = cli("bench", "--only", f16_kernel)
+    assert status == 1
+    assert re.search(rf"{f16_kernel} +[\d,]+ differ +GB/s", out)
+
+
+def test_loading(cli):
+    status, out, _ = cli("bench", "--only", "load")
+    assert status == 0
+    assert re.search(r"load from the page cache +equal", out)
+
+
+def test_unknown_kernel(cli):
+    assert cli("bench", "--only", "nothing") == (2, "", "error: no kernel has 'nothing' in its name\n")

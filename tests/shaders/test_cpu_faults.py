@@ -1,0 +1,37 @@
+"""Products that make the CPU abort or go wrong."""
+
+import numpy as np
+import pytest
+
+import ggml_gpu as gg
+from ggml_gpu.validate.compare import compare
+from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.validate.oracle import oracle_for
+
+
+@pytest.mark.parametrize("m", [2, 31, 45])
+def test_last_transposed_f16_rows_get_the_step_of_the_others(executor, m):
+    """The CPU aborts unless the rows are a multiple of 32, so it is given more, which cannot affect these."""
+    inputs = Inputs("ragged", "heavy")
+    padded, x = inputs.matrix("f16", 77, 64), inputs.floats(3, 77)
+    with oracle_for("2023") as cpu:
+        expected = cpu.read(cpu.mul_mat(cpu.transpose(cpu.tensor(padded)), cpu.tensor(x))).reshape(3, 64)[:, :m]
+    got = gg.mul_mat(gg.transpose(executor.tensor(padded[:, :m])), executor.tensor(x)).numpy()
+    assert compare(expected, got).first is None
+
+
+@pytest.mark.parametrize(
+    ("multiply", "message"),
+    [
+        (lambda w, x: gg.mul_mat(gg.view_2d(w, 64, 8, w.nb[1], w.nb[1]), x), "whole groups of 8 rows"),
+        (lambda w, x: gg.mul_mat(w, gg.reshape_4d(x, 64, 4, 4, 4)), "four dimensions"),
+        (lambda w, x: gg.mul_mat(w, gg.view_2d(x, 64, 4, 512, 0)), "misreads gapped rows"),
+        (lambda w, x: gg.mul_mat(x, gg.transpose(x)), "call cont first"),
+        (lambda w, x: gg.mul_mat(x, w), "second operand must be"),
+        (lambda w, x: gg.mul_mat(gg.transpose(x), gg.reshape_3d(x, 64, 32, 2)), "does not broadcast"),
+    ],
+)
+def test_refusal(executor, multiply, message):
+    weight = executor.tensor(Inputs("refusal").matrix("q4_0", 16, 64), "q4_0", weight=True)
+    with pytest.raises(gg.UnsupportedError, match=message):
+        multiply(weight, executor.tensor(np.ones((64, 64), "f4")))
