@@ -47,7 +47,23 @@ fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
 {% endif %}
 }
 
-fn fast_div(a: f32, b: f32) -> f32 {
+// A quotient from the adapter's rough reciprocal, or zero unless its remainder proves that it is correctly rounded.
+// Where division is not exact but fma is, this spares nearly every quotient the slow way, and trusts only the fma.
+fn proved_quotient(a: f32, b: f32) -> f32 {
+{% if arithmetic.fma == "native" and arithmetic.divide != "native" %}
+    let reciprocal = hold(1.0 / b);
+    let rough = hold(a * reciprocal);
+    let quotient = hold(fma(fma(-b, rough, a), reciprocal, rough));
+    // b times half the gap below the quotient. It is not a normal number if anything was flushed or overflowed.
+    let limit = magnitude(hold(b * bitcast<f32>((magnitude(quotient) - 1u) & INFINITY)) * 0x1p-24);
+    let proved = max(magnitude(fma(-b, quotient, a)), SMALLEST_NORMAL) < limit && limit < INFINITY;
+    return select(0.0, quotient, proved);
+{% else %}
+    return 0.0;
+{% endif %}
+}
+
+fn plain_div(a: f32, b: f32) -> f32 {
 {% if arithmetic.divide == "native" %}
     return hold(a / hold(b));
 {% elif arithmetic.divide == "f64" %}
@@ -55,6 +71,14 @@ fn fast_div(a: f32, b: f32) -> f32 {
 {% else %}
     return soft_div(a, b);
 {% endif %}
+}
+
+fn fast_div(a: f32, b: f32) -> f32 {
+    let proved = proved_quotient(a, hold(b));
+    if (bitcast<u32>(proved) != 0u) {
+        return proved;
+    }
+    return plain_div(a, b);
 }
 
 fn fast_sqrt(a: f32) -> f32 {
@@ -102,7 +126,11 @@ fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
 }
 
 fn exact_div(a: f32, b: f32) -> f32 {
-    let result = fast_div(hold(a), b);
+    let proved = proved_quotient(hold(a), hold(b));
+    if (bitcast<u32>(proved) != 0u) {
+        return proved;
+    }
+    let result = plain_div(hold(a), b);
     if (FLUSHES && may_be_flushed(result, a, b)) {
         return soft_div(a, b);
     }
