@@ -33,6 +33,7 @@ class Formula:
     vectorised: bool = False
     # Whether the CPU finds row i at i * nb[1], whatever the higher strides.
     even_rows: bool = False
+    gelu_table: bool = False  # whether it can look its F32 and F16 values up in a view of that name
 
     @property
     def file(self) -> str:
@@ -66,14 +67,16 @@ _ALL = [
     *(Formula(name, "binary") for name in ("add", "sub", "mul", "div")),
     *(Formula(name) for name in ("abs", "sgn", "neg", "step", "floor", "ceil", "round", "trunc")),
     *(Formula(name) for name in ("sqr", "sqrt", "exp", "expm1", "log", "sin", "cos", "tanh")),
-    *(Formula(name) for name in ("relu", "elu", "sigmoid", "hardsigmoid", "hardswish", "softplus", "gelu", "gelu_erf")),
+    *(Formula(name) for name in ("relu", "elu", "sigmoid", "hardsigmoid", "hardswish", "softplus", "gelu_erf")),
+    Formula("gelu", gelu_table=True),
     Formula("silu", vectorised=True),
     Formula("gelu_quick", vectorised=True),
     Formula("scale", parameters=("factor", "bias")),
     Formula("clamp", parameters=("low", "high")),
     Formula("leaky_relu", parameters=("negative_slope",), even_rows=True),
     Formula("xielu", parameters=("alpha_n", "alpha_p", "beta", "eps"), first_parameter=1, even_rows=True),
-    *(Formula(name, "gated", even_rows=True) for name in ("reglu", "geglu", "geglu_erf")),
+    *(Formula(name, "gated", even_rows=True) for name in ("reglu", "geglu_erf")),
+    Formula("geglu", "gated", even_rows=True, gelu_table=True),
     *(Formula(name, "gated", vectorised=True, even_rows=True) for name in ("swiglu", "geglu_quick")),
     Formula("swiglu_oai", "gated", ("alpha", "limit"), first_parameter=2, even_rows=True),
     Formula("swiglu_clamp", "gated", ("limit",), first_parameter=3, even_rows=True),

@@ -7,7 +7,7 @@ from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
 from ggml_gpu.ops.base import Op, Plan, require
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
 from ggml_gpu.ops.split import ELEMENTS, Views, fitting
-from ggml_gpu.types import F32
+from ggml_gpu.types import F16, F32
 from ggml_gpu.view import View
 
 _FLOATS = ("f32", "f16", "bf16")
@@ -15,6 +15,7 @@ _INTEGERS = ("i8", "i16", "i32")  # which only div takes
 _THREADS = 256
 _QUAD = 16  # the bytes of the widest load
 _WORTH_TWO_DISPATCHES = 1 << 16  # elements
+_WORTH_A_TABLE = 1 << 20  # elements, sixteen for each entry that is worked out
 
 
 def operands(node: Node) -> dict[str, View]:
@@ -52,21 +53,30 @@ def _has_even_rows(view: View) -> bool:
 
 
 def _plan(node: Node, target: Target) -> Plan:
-    formula = FORMULAS[node.op]
     whole = operands(node) | {"out": node.out}
-    constants = formula.constants(node, target) | {
-        "formula": formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),
-        "unroll": not target.hardware.software and target.hardware.fast_floats,
-    }
     # A tail is a dispatch of its own, so that the usual kernel holds only one of the two exponentials.
-    for part, in_tail in zip(_cut(whole, formula.tail(node, target)), (False, True), strict=True):
+    for part, in_tail in zip(_cut(whole, FORMULAS[node.op].tail(node, target)), (False, True), strict=True):
         for piece in fitting(part, ELEMENTS, target) if part["out"].elements else ():
             for views, width in _widest(_merged(piece)):
-                count = views["out"].elements
-                params = {"count": count, **formula.params(node)}
-                repeats = width > 1 and "b" in views and views["b"].nb[0] == 0
-                variant = constants | {"width": width, "one_b": repeats, "in_tail": in_tail}
-                yield Dispatch("ops/elementwise", ceil_div(count, width * _THREADS), _THREADS, views, params, variant)
+                yield from _dispatches(node, target, views, width, in_tail)
+
+
+def _dispatches(node: Node, target: Target, views: Views, width: int, in_tail: bool) -> Plan:
+    formula, count = FORMULAS[node.op], views["out"].elements
+    constants = formula.constants(node, target)
+    if formula.gelu_table and node.out.type in (F32, F16) and count >= _WORTH_A_TABLE:
+        table = View.packed(F16, [1 << 16], scratch="gelu table")
+        yield Dispatch("ops/gelu_table", table.elements // 2 // _THREADS, _THREADS, {"out": table}, {}, constants)
+        views = {**views, "gelu_table": table}
+    variant = constants | {
+        "formula": formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),
+        "in_tail": in_tail,
+        "width": width,
+        "one_b": width > 1 and "b" in views and views["b"].nb[0] == 0,
+        "unroll": not target.hardware.software and target.hardware.fast_floats,
+    }
+    params = {"count": count, **formula.params(node)}
+    yield Dispatch("ops/elementwise", ceil_div(count, width * _THREADS), _THREADS, views, params, variant)
 
 
 def _cut(views: Views, column: int) -> tuple[Views, Views]:

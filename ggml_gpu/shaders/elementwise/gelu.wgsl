@@ -1,4 +1,4 @@
-// ggml_vec_gelu_f32. It looks x up in a table of f16 values, whose entry is worked out here.
+// ggml_vec_gelu_f32. It looks x up in a table of f16 values.
 {{ use("arith/tanhf") }}
 
 // ggml_gelu_f32, in which the compiler fuses 1 + 0.044715 x x.
@@ -7,13 +7,24 @@ fn gelu_by_tanh(x: f32) -> f32 {
     return exact_mul(exact_mul(x, 0.5), fast_add(libm_tanhf(inner), 1.0));
 }
 
+// An entry of that table. A kernel that has no view "gelu_table" works it out.
+{% if "gelu_table" in types %}
+{{ binding("gelu_table") }}
+fn gelu_entry(half: u32) -> f32 {
+    return from_half(gelu_table[params.gelu_table.start / 4u + half / 2u] >> (half % 2u * 16u));
+}
+{% else %}
+fn gelu_entry(half: u32) -> f32 {
+    return round_to_half(gelu_by_tanh(from_half(half)));
+}
+{% endif %}
+
 fn op_gelu(x: f32) -> f32 {
 {% if stored_as == "f32" %}
-    let entry = round_to_half(gelu_by_tanh(round_to_half(x)));
     let outside = magnitude(x) >= bitcast<u32>(10.0f) && !is_nan(x);
-    return select(entry, x86_max(x, from_bits(0u)), outside);
+    return select(gelu_entry(to_half(x)), x86_max(x, from_bits(0u)), outside);
 {% elif stored_as == "f16" %}
-    return round_to_half(gelu_by_tanh(x));
+    return gelu_entry(to_half(x));
 {% else %}
     return gelu_by_tanh(x);
 {% endif %}

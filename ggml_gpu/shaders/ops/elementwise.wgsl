@@ -8,7 +8,7 @@ const WIDTH = {{ width }}u;
 {% set integers = formula.name == "div_integers" %}
 
 // NAME_fetch(at) loads all that the thread needs of an operand, and NAME_element(words, k) decodes its kth element.
-{% for name, type in types.items() if name != "out" %}
+{% for name, type in types.items() if name in ("a", "b") %}
 {% if width == 1 or (name == "b" and one_b) %}
 {{ bits_input(name) }}
 fn {{ name }}_fetch(at: u32) -> u32 { return {{ name }}_load_bits(at); }

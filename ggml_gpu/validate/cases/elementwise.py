@@ -125,12 +125,23 @@ def _layouts() -> Iterator[Case]:
     )
 
 
-def _chain(g: Any, inputs: Inputs) -> Any:
+def _large(function: str, type: str, operands: int) -> Case:
+    """Enough elements for GELU to fill its table."""
+
+    def build(g: Any, inputs: Inputs) -> Any:
+        x = np.resize(_operand(inputs, type), 1 << 20)
+        return getattr(g, function)(*(_tensor(g, values, type) for values in (x, x[::-1])[:operands]))
+
+    return Case(function.removesuffix("_split"), f"{type} large", build, "mixed")
+
+
+def _with_tail(g: Any, inputs: Inputs) -> Any:
     """Both exponentials, a division and a product in few kernels."""
     return g.swiglu(g.tensor(inputs.floats(64, 2 * 29, kind="heavy")))
 
 
 def cases() -> Iterator[Case]:
-    yield Case("swiglu", "f32 halves with a tail", _chain, "heavy", quick=True)
+    yield Case("swiglu", "f32 halves with a tail", _with_tail, "heavy", quick=True)
     yield from _formulas()
     yield from _layouts()
+    yield from (_large("gelu", "f32", 1), _large("geglu_split", "f16", 2))
