@@ -15,8 +15,8 @@ from ggml_gpu.validate.compare import compare
 from ggml_gpu.validate.inputs import Inputs
 
 
-def ones(device, *shape, dtype="float32"):
-    return device.tensor(np.ones(shape, dtype))
+def ones(executor, *shape, dtype="float32"):
+    return executor.tensor(np.ones(shape, dtype))
 
 
 def assert_same(expected, tensor):
@@ -29,7 +29,7 @@ def test_every_formula_has_cases():
 
 @pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
 @pytest.mark.parametrize(("length", "divisors"), [(64, 64), (64, 1), (63, 63)])
-def test_integers_divide_toward_zero_and_wrap(device, dtype, length, divisors):
+def test_integers_divide_toward_zero_and_wrap(executor, dtype, length, divisors):
     inputs, limits = Inputs("integers"), np.iinfo(dtype)
     a = inputs.bytes(64, length * limits.bits // 8).view(dtype).copy()
     b = inputs.bytes(64, divisors * limits.bits // 8).view(dtype) >> inputs.integers(limits.bits, 64, divisors)
@@ -37,17 +37,17 @@ def test_integers_divide_toward_zero_and_wrap(device, dtype, length, divisors):
     a[:7, :7], b[:7] = edges, np.array(edges)[:, None]
     with np.errstate(all="ignore"):
         expected = np.where(b == 0, 0, np.trunc(a / b.astype(float))).astype(np.int64).astype(dtype)
-    assert_same(expected, gg.div(device.tensor(a), device.tensor(b.astype(dtype))))
+    assert_same(expected, gg.div(executor.tensor(a), executor.tensor(b.astype(dtype))))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize("columns", [slice(8, 24), slice(3, 10)], ids=["aligned", "ragged"])
-def test_an_op_in_place_writes_only_its_view(device, dtype, columns):
+def test_an_op_in_place_writes_only_its_view(executor, dtype, columns):
     inputs = Inputs("in place")
     a, b = inputs.floats(5, 32, dtype=dtype), inputs.floats(columns.stop - columns.start, dtype=dtype)
-    whole = device.tensor(a)
+    whole = executor.tensor(a)
     part = whole.view.slice(0, columns.start, columns.stop)
-    device.program([Node("mul", part, (part, device.tensor(b).view))]).run()
+    executor.program([Node("mul", part, (part, executor.tensor(b).view))]).run()
     a[:, columns] *= b
     assert_same(a, whole)
 
@@ -66,17 +66,17 @@ def test_operands_larger_than_a_binding(small_executor, assert_exact, build):
 
 
 @pytest.mark.parametrize(("dtype", "width"), [("float32", 4), ("float16", 8)])
-def test_contiguous_operands_are_one_row_of_wide_loads(device, dtype, width):
-    a = ones(device, 3, 5, 7, 8, dtype=dtype)
-    for b in (a, ones(device, 1, dtype=dtype)):
-        (dispatch,) = ops.plan(gg.div(a, b).work.node, device.target)
+def test_contiguous_operands_are_one_row_of_wide_loads(executor, dtype, width):
+    a = ones(executor, 3, 5, 7, 8, dtype=dtype)
+    for b in (a, ones(executor, 1, dtype=dtype)):
+        (dispatch,) = ops.plan(gg.div(a, b).work.node, executor.target)
         assert dispatch.constants["width"] == width
         assert {view.ne for view in dispatch.views.values()} == {(840, 1, 1, 1)}
 
 
-def test_an_empty_tensor_gives_an_empty_result(device):
-    assert gg.add(ones(device, 0, 4), ones(device, 4)).numpy().shape == (0, 4)
-    assert gg.swiglu(ones(device, 3, 1)).numpy().shape == (3, 0)
+def test_an_empty_tensor_gives_an_empty_result(executor):
+    assert gg.add(ones(executor, 0, 4), ones(executor, 4)).numpy().shape == (0, 4)
+    assert gg.swiglu(ones(executor, 3, 1)).numpy().shape == (3, 0)
 
 
 @pytest.mark.parametrize(
@@ -93,9 +93,9 @@ def test_an_empty_tensor_gives_an_empty_result(device):
         (lambda d: gg.add_cast(ones(d, 4), ones(d, 4), "f33"), "unknown tensor type"),
     ],
 )
-def test_bad_arguments(device, call, message):
+def test_bad_arguments(executor, call, message):
     with pytest.raises(gg.ArgumentError, match=message):
-        call(device)
+        call(executor)
 
 
 @pytest.mark.parametrize(
@@ -111,12 +111,12 @@ def test_bad_arguments(device, call, message):
         (lambda d: gg.swiglu(gg.permute(ones(d, 2, 3, 4), 0, 2, 1, 3)), "evenly spaced"),
     ],
 )
-def test_what_the_cpu_cannot_do_is_refused(device, call, message):
+def test_what_the_cpu_cannot_do_is_refused(executor, call, message):
     with pytest.raises(gg.UnsupportedError, match=message):
-        call(device)
+        call(executor)
 
 
-def test_division_without_a_native_divide(device, assert_exact):
+def test_division_without_a_native_divide(executor, assert_exact):
     """The form of a GPU whose own division is not exact, which lavapipe would never choose."""
     case = next(case for case in families()["elementwise"] if case.name.startswith("avx2 div f32 div"))
-    assert_exact(case, arithmetic=replace(device.arithmetic, divide="integer"))
+    assert_exact(case, arithmetic=replace(executor.arithmetic, divide="integer"))

@@ -6,8 +6,8 @@ its `parameters` as f32, then `in_tail: bool` if it is `vectorised`:
     {{ use("elementwise/clamp") }}   op_clamp(x, params.low, params.high)
     {{ use("elementwise/swiglu") }}  op_swiglu(gate, up, column >= params.tail)
 
-A kernel that applies any op passes `FORMULAS[node.op]` as the constant `formula`, adds the formula's
-`params(node)` and `constants(node, target)` to its own, and writes:
+The kernel adds the formula's `params(node)` and `constants(node, target)` to its own. One that applies any op
+also passes `FORMULAS[node.op]` as the constant `formula`, and writes:
 
     {{ use(formula.file) }}          {{ formula.call("x") }}
 
