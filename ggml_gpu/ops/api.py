@@ -1,11 +1,15 @@
 """The ops of the Python API: what each family lists in its `__all__`."""
 
+from ggml_gpu.ops.arrange import *
 from ggml_gpu.ops.attention import *
 from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
+from ggml_gpu.ops.generate import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *
 from ggml_gpu.ops.norms import *
 from ggml_gpu.ops.rope import *
 from ggml_gpu.ops.soft_max import *
+from ggml_gpu.ops.sort import *
+from ggml_gpu.ops.sums import *
 from ggml_gpu.ops.views import *

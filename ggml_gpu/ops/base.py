@@ -12,7 +12,12 @@ from ggml_gpu.view import View
 Plan = Iterator[Dispatch]
 OPS: dict[str, "Op"] = {}
 # ggml's enums, in its order, as the Python API spells them.
-ENUMS = {"mode": ("nearest", "bilinear", "bicubic"), "pool": ("max", "avg"), "order": ("asc", "desc")}
+ENUMS = {
+    "tri": ("upper_diag", "upper", "lower_diag", "lower"),
+    "mode": ("nearest", "bilinear", "bicubic"),
+    "pool": ("max", "avg"),
+    "order": ("asc", "desc"),
+}
 ROPE_MODES = {"normal": 0, "neox": 2, "mrope": 8, "vision": 24, "imrope": 40}
 
 

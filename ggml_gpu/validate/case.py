@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ Builder = Callable[[Any, Inputs], Any]
 class _OnGpu:
     def __init__(self, executor: Executor) -> None:
         self.tensor = executor.tensor
+        self.arange = partial(api.arange, executor)
 
     def __getattr__(self, op: str) -> Any:
         return getattr(api, op)

@@ -1,24 +1,12 @@
 // ggml_compute_forward_group_norm, one workgroup to a group of channels. The elements, and then their f32 squared
 // deviations, are summed in order in f64 along each row, and the rows' sums likewise. Both means divide in f64.
-{% from "access.wgsl" import float_input, float_output with context %}
+{% from "access.wgsl" import float_output with context %}
 {% from "reduce.wgsl" import ordered_sum with context %}
-{{ float_input("a") }}
+{% include "ops/flat.wgsl" %}
 {{ float_output() }}
 {{ use("ops/inverse_deviation") }}
 
 var<private> mean: f32;
-
-// Where element n of the whole tensor lies.
-fn place(view: View, n: u32) -> u32 {
-    if (params.contiguous != 0u) {
-        return view.start + n * 4u;
-    }
-    return address(view, unravel(n, view.ne));
-}
-
-fn element(first: u32, i: u32) -> f32 {
-    return a_load(place(params.a, first + i));
-}
 
 fn deviation(first: u32, i: u32) -> f32 {
     return exact_sub(element(first, i), mean);

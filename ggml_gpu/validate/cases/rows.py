@@ -39,7 +39,7 @@ def order_matters(inputs: Inputs, length: int, power: int) -> NDArray[np.float32
     A large term and half its last place come at some point. The rest are too small to count after those, but
     count when they are first added to each other.
     """
-    large = 1 + inputs.integers(16, 24) / 64
+    large = 1 + inputs.integers(1 << 21, 24) / 2**23
     rows = np.full((24, length), 2.0 ** (-54 // power))
     for row, value, start in zip(rows, large, np.resize([0, 1, 2, length // 2, length - 2, 0], 24), strict=True):
         row[start : start + 2] = value, 2.0 ** (-24 // power)

@@ -1,0 +1,86 @@
+"""Sorting rows, with the CPU's order among ties."""
+
+from operator import index
+
+from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.ops import rows
+from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, expect, expect_tensors, op_params, require
+from ggml_gpu.ops.split import ROWS, fitting
+from ggml_gpu.tensor import Tensor
+from ggml_gpu.types import I32, I64
+from ggml_gpu.view import View
+
+__all__ = ["argsort", "argsort_top_k", "top_k"]
+
+_RUN = 256  # the items that a workgroup sorts by itself
+# The longest rows that one thread can sort within lavapipe's limit on loops.
+_SOFTWARE_LENGTH = {"argsort": 1024, "top_k": 2048}
+
+
+def argsort(a: Tensor, order: str) -> Tensor:
+    """The I32 places of each F32 row's elements, in "asc" or "desc" order.
+
+    Equal elements come in the order that libstdc++'s std::sort leaves them in. One GPU thread finds that, so long
+    rows with ties are slow. On a software adapter a row has at most 1,024 elements.
+    """
+    expect_tensors("argsort", a)
+    expect(order in ENUMS["order"], f"argsort: the order is 'asc' or 'desc', not {order!r}")
+    params = op_params("argsort", "i", ENUMS["order"].index(order))
+    return apply("argsort", View.packed(I32, a.ne), a.ndim, a, params=params)
+
+
+def argsort_top_k(a: Tensor, k: int) -> Tensor:
+    """The first `k` of each row of `argsort(a, "desc")`."""
+    order = argsort(a, "desc")
+    return Tensor(a.device, order.view.slice(0, 0, _count("argsort_top_k", a, k)), a.ndim, order.work)
+
+
+def top_k(a: Tensor, k: int) -> Tensor:
+    """The I32 places of the `k` largest elements of each F32 row: the second largest, the largest, then the third on.
+
+    Ties fall as in libstdc++'s std::partial_sort, which is slow if they are among the largest `k + 1` of a long row.
+    On a software adapter a row has at most 2,048 elements.
+    """
+    expect_tensors("top_k", a)
+    return apply("top_k", View.packed(I32, (_count("top_k", a, k), *a.ne[1:])), a.ndim, a)
+
+
+def _count(op: str, a: Tensor, k: int) -> int:
+    op_params(op, "i", k)
+    expect(0 <= k <= a.ne[0], f"{op}: rows of {a.ne[0]} have no {k} largest")
+    return index(k)
+
+
+def _check(node: Node, target: Target) -> None:
+    a = node.source(0)
+    rows.require_types(a, "f32")
+    rows.require_dense(a)
+    evenly = all(a.ne[axis] == 1 or a.nb[axis] == a.nb[1] * a.ne[1] * a.ne[2] ** (axis - 2) for axis in (2, 3))
+    require(evenly, "the CPU reads the wrong rows unless they are evenly spaced")
+    require(node.op == "top_k" or node.unpack("i")[0] in (0, 1), "there is no such order")
+    rows.require_short(a.ne[0], _SOFTWARE_LENGTH[node.op], target)
+    rows.require_rows_fit(target, View.packed(I64, a.ne))
+
+
+def _plan(node: Node, target: Target) -> Plan:
+    length = node.source(0).ne[0]
+    params = {"descending": 1 if node.op == "top_k" else node.unpack("i")[0]}
+    whole = {"a": node.source(0), "out": node.out, "items": View.packed(I64, node.source(0).ne)}
+    for piece in fitting(whole, ROWS, target):
+        a = piece["a"]
+        views = {"a": a, "out": piece["out"]}
+        if length > _RUN:
+            done, spare = (View.packed(I64, a.ne, scratch=f"sorted items {side}") for side in "ab")
+            yield Dispatch("ops/sort/runs", a.rows * ceil_div(length, _RUN), _RUN, {"a": a, "sorted": done}, params)
+            for width in (_RUN << step for step in range(((length - 1) // _RUN).bit_length())):
+                sizes = {"count": a.elements, "length": length, "width": width}
+                yield Dispatch(
+                    "ops/sort/merge", ceil_div(a.elements, _RUN), _RUN, {"runs": done, "sorted": spare}, sizes
+                )
+                done, spare = spare, done
+            views["sorted"] = done
+        threads = 64 if length <= 64 else _RUN
+        yield Dispatch("ops/sort/finish", a.rows, threads, views, params, {"top_k": node.op == "top_k"})
+
+
+Op(_check, _plan).register("argsort", "top_k")

@@ -1,0 +1,15 @@
+// Reading `a` as one long row. `params.contiguous` says whether every view is, which saves the divisions.
+{% from "access.wgsl" import float_input with context %}
+{{ float_input("a") }}
+
+// Where element n of the whole tensor lies.
+fn place(view: View, n: u32) -> u32 {
+    if (params.contiguous != 0u) {
+        return view.start + n * 4u;
+    }
+    return address(view, unravel(n, view.ne));
+}
+
+fn element(first: u32, i: u32) -> f32 {
+    return a_load(place(params.a, first + i));
+}

@@ -1,0 +1,14 @@
+// ggml_compute_forward_sum_rows and _mean: in order in f64, rounded, and divided in f32. One workgroup takes a row.
+{% from "access.wgsl" import float_output with context %}
+{% from "reduce.wgsl" import ordered_sum with context %}
+{% include "ops/row.wgsl" %}
+{{ float_output() }}
+{{ ordered_sum("row_sum", "element", signed=true) }}
+
+fn run(group: u32, thread: u32) {
+    let index = row_index(group);
+    let sum = row_sum(thread, address(params.a, index), params.a.ne.x);
+    if (thread == 0u) {
+        out_store(address(params.out, index), exact_div(sum, from_int(i32(params.divisor))));
+    }
+}
