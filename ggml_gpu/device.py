@@ -16,6 +16,7 @@ class Device(Executor):
 
     `adapter` is an index or part of a name from `ggml-gpu doctor`. Without `repack`, model weights multiply as
     they do in llama.cpp with `use_extra_bufts` off. `arithmetic="integer"` trusts no float instruction.
+    Without `fuse`, each op runs alone, which changes no bit.
     """
 
     def __init__(
@@ -26,12 +27,13 @@ class Device(Executor):
         repack: bool = True,
         *,
         arithmetic: str | None = None,
+        fuse: bool = True,
     ) -> None:
         # A wrong setting is reported before the slow first check of an adapter.
         profile_named(profile)
         checked_threads(threads)
         gpu = open_gpu(choose_adapter(adapter))
-        super().__init__(gpu, qualified_arithmetic(gpu, arithmetic), profile, threads, repack)
+        super().__init__(gpu, qualified_arithmetic(gpu, arithmetic), profile, threads, repack, fuse)
 
     def load_gguf(self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None) -> Model:
         """Loads every tensor of a file, or of the split model that it is part of.

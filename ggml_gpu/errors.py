@@ -27,3 +27,7 @@ class OutOfMemoryError(DeviceError, MemoryError):
 
 class OracleError(Error, RuntimeError):
     """The real ggml cannot be built or run on this machine."""
+
+
+def describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, Error | OSError) else repr(error)

@@ -1,31 +1,34 @@
 """Running graphs on an adapter in one form of arithmetic. `Device` adds the checks that choose the form."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ggml_gpu import ops
 from ggml_gpu.errors import ArgumentError
-from ggml_gpu.graph import Node, Target
-from ggml_gpu.ops.base import expect
+from ggml_gpu.graph import Graph, Target
+from ggml_gpu.ops import fusion
+from ggml_gpu.ops.base import Plan, expect
 from ggml_gpu.ops.copy import cont
 from ggml_gpu.profile import checked_threads, profile_named
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.tensor import Tensor
+from ggml_gpu.tensor import Tensor, Work, graph_of
 from ggml_gpu.types import BY_DTYPE, Type, type_named
 from ggml_gpu.view import View
 
 
 class Executor:
-    def __init__(self, gpu: Gpu, arithmetic: Arithmetic, profile: str, threads: int, repack: bool) -> None:
+    def __init__(
+        self, gpu: Gpu, arithmetic: Arithmetic, profile: str, threads: int, repack: bool, fuse: bool = True
+    ) -> None:
         self.gpu = gpu
         self.arithmetic = arithmetic
-        self.target = Target(profile_named(profile), checked_threads(threads), repack, gpu.hardware(arithmetic))
+        self.target = Target(profile_named(profile), checked_threads(threads), repack, gpu.hardware(arithmetic), fuse)
 
     @property
     def profile(self) -> str:
@@ -51,18 +54,28 @@ class Executor:
         transfer.write(self.gpu, view.memory, 0, little_endian.reshape(-1).view(np.uint8).data)
         return Tensor(self, replace(view, weight=view) if weight else view, data.ndim)
 
-    def program(self, nodes: Iterable[Node], target: Target | None = None) -> Program:
-        dispatches = (dispatch for node in nodes for dispatch in ops.plan(node, target or self.target))
-        return Program(self.gpu, self.arithmetic, dispatches)
+    def program(self, graph: Graph, target: Target | None = None) -> Program:
+        return Program(self.gpu, self.arithmetic, fusion.dispatches(graph, target or self.target))
 
     def compute(self, tensor: Tensor) -> None:
-        """Starts the nodes that the tensor waits for. Each frees what only it still needed."""
+        """Starts the nodes that the tensor waits for. Each frees what only it still needed.
+
+        A result that fusion never stores stays pending, so it is computed if it is ever read.
+        """
         with self.gpu.lock:
-            for work in tensor.work.pending():
-                assert work.node
-                self.program([work.node]).run()
-                self.gpu.hold_back(work.node.out.memory.size)
-                work.node, work.after = None, ()
+            for plan, stored in self._steps(tensor.work.pending()):
+                Program(self.gpu, self.arithmetic, plan).run()
+                for work in stored:
+                    assert work.node
+                    self.gpu.hold_back(work.node.out.memory.size)
+                    work.node, work.after = None, ()
+
+    def _steps(self, works: list[Work]) -> Iterator[tuple[Plan, list[Work]]]:
+        """Lets go of each step as it is taken."""
+        queue = deque((plan, [works[i] for i in stored]) for plan, stored in fusion.steps(graph_of(works), self.target))
+        works.clear()
+        while queue:
+            yield queue.popleft()
 
     def read(self, tensor: Tensor) -> NDArray[np.uint8]:
         whole = tensor if tensor.view.contiguous else cont(tensor)

@@ -1,7 +1,7 @@
 """A node of a graph, as both front doors make it, and the dispatches that it is planned into."""
 
 import struct
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,13 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Graph:
+    nodes: Sequence[Node]  # sources first; views are not nodes
+    # For each node whose result nothing outside the graph needs: who reads it, as (node, source) indices.
+    readers: Mapping[int, Sequence[tuple[int, int]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Hardware:
     """What planning may know about the adapter. It chooses among kernels, and never changes a bit."""
 
@@ -47,6 +54,7 @@ class Target:
     threads: int
     repack: bool
     hardware: Hardware
+    fuse: bool = True
 
 
 @dataclass(frozen=True)
@@ -56,9 +64,11 @@ class Dispatch:
     shader: str
     groups: int
     threads: int
-    views: Mapping[str, View]  # the one named "out" and scratch views may be written
+    views: Mapping[str, View]  # those whose names start with "out" may be written, and scratch views
     params: Mapping[str, int | float] = field(default_factory=dict)  # read at run time
     constants: Mapping[str, Hashable] = field(default_factory=dict)  # each combination is compiled
+    # The scratch view that it fills from its other views, if that is all it does. It is then not repeated in vain.
+    prepares: str | None = None
 
 
 def ceil_div(count: int, size: int) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.graph import Node
+from ggml_gpu.graph import Graph, Node
 from ggml_gpu.view import View
 
 if TYPE_CHECKING:
@@ -35,6 +35,18 @@ class Work:
                 stack.append((work, True))
                 stack.extend((earlier, False) for earlier in reversed(work.after))
         return order
+
+
+def graph_of(works: Sequence[Work]) -> Graph:
+    """The graph of pending work, of which only the last result is wanted."""
+    nodes = [work.node for work in works if work.node]
+    makers = {node.out.memory: index for index, node in enumerate(nodes[:-1])}
+    readers: dict[int, list[tuple[int, int]]] = {}
+    for index, node in enumerate(nodes):
+        for place, source in enumerate(node.sources):
+            if source and makers.get(source.memory, index) < index:
+                readers.setdefault(makers[source.memory], []).append((index, place))
+    return Graph(nodes, readers)
 
 
 class Tensor:

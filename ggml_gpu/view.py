@@ -77,6 +77,13 @@ class View:
         """Whether the elements of a row lie side by side."""
         return self.nb[0] == self.type.size
 
+    def overlaps(self, other: "View") -> bool:
+        return (
+            self.memory is other.memory
+            and self.offset < other.offset + other.extent
+            and other.offset < self.offset + self.extent
+        )
+
     def slice(self, axis: int, start: int, stop: int) -> "View":
         first = start // self.type.block if axis == 0 else start
         ne = (*self.ne[:axis], stop - start, *self.ne[axis + 1 :])

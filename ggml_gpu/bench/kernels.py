@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ggml_gpu.executor import Executor
-from ggml_gpu.graph import ceil_div
+from ggml_gpu.graph import Graph, ceil_div
 from ggml_gpu.ops.api import cont
 from ggml_gpu.ops.matmul.orders import WEIGHT_TYPES
 from ggml_gpu.runtime.gpu import Gpu
@@ -23,6 +23,7 @@ from ggml_gpu.validate.verify import Judge
 _BEYOND_CACHE = 256 << 20  # a product that memory limits takes turns on this many bytes of weights
 _ROUND_SECONDS = 0.05
 _ROUNDS = 5
+_WARM_UP_SECONDS = 0.4  # an idle GPU takes that long to raise its clocks
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,15 @@ def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float |
     if not outcome.by_digest:
         with case.oracle() as cpu:
             cpu_rate = rate(kernel.work, fastest(cpu.prepare(case.graph(cpu))), unit)
-    return Timing(kernel.name, unit, 0, seconds, speed, cpu_rate, speed / ceiling if ceiling and unit == "GB/s" else None)
+    return Timing(
+        kernel.name, unit, 0, seconds, speed, cpu_rate, speed / ceiling if ceiling and unit == "GB/s" else None
+    )
 
 
 def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
     """The wall time for one of these graphs, when many follow each other in one submission."""
     nodes = [work.node for result in results for work in result.work.pending() if work.node]
+    alone = replace(results[0].device.target, fuse=False)  # or a repeat would reuse the quantized activations
 
     def timed(program: Program) -> float:
         commands = program.record()
@@ -97,9 +101,12 @@ def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
         gpu.wait()
         return time.perf_counter() - start
 
-    once = results[0].device.program(nodes)
+    once = results[0].device.program(Graph(nodes), alone)
     repeats = min(int(_ROUND_SECONDS / min(timed(once), timed(once))) + 1, 200)
-    many = results[0].device.program(nodes * repeats)
+    many = results[0].device.program(Graph(nodes * repeats), alone)
+    warm = time.perf_counter() + _WARM_UP_SECONDS
+    while time.perf_counter() < warm and not gpu.adapter.software:
+        timed(many)
     return min(timed(many) for _ in range(_ROUNDS)) / repeats / len(results)
 
 

@@ -54,7 +54,7 @@ def read_header(path: str | os.PathLike[str]) -> Header:
     name = _SHARD_NAME.fullmatch(Path(path).name)
     if not name or int(name[3]) != count:
         raise FileError(f"{path} is one of {count} parts, so its name must end as in -00001-of-{count:05}.gguf")
-    paths = tuple(Path(path).with_name(f"{name[1]}-{part + 1:05}-of-{name[3]}{name[4]}") for part in range(count))
+    paths = tuple(map(Path(path).with_name, part_names(Path(path).name)))
     if missing := next((part for part in paths if not part.exists()), None):
         raise FileError(f"{missing} is missing; it is one of this model's {count} parts")
     whole = replace(_read_file(paths[0]), paths=paths, tensors={})
@@ -68,6 +68,12 @@ def read_header(path: str | os.PathLike[str]) -> Header:
     if promised != len(whole.tensors):
         raise FileError(f"{paths[0]}: the parts should hold {promised} tensors, but hold {len(whole.tensors)}")
     return whole
+
+
+def part_names(name: str) -> list[str]:
+    """The names of all the parts, if this is the name of one."""
+    part = _SHARD_NAME.fullmatch(name)
+    return [f"{part[1]}-{n + 1:05}-of-{part[3]}{part[4]}" for n in range(int(part[3]))] if part else [name]
 
 
 def _whole_number(header: Header, key: str, default: int) -> int:

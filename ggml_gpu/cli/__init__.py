@@ -1,12 +1,12 @@
 """The `ggml-gpu` command. Its exit status is 0 for success or equal, 1 for a difference and 2 for an error."""
 
-import logging
 import sys
 
 import typer
 
-from ggml_gpu.cli import bench, doctor, inspect, output, verify
-from ggml_gpu.errors import Error
+from ggml_gpu.cli import bench, doctor, exec, inspect, output, run, verify
+from ggml_gpu.errors import describe
+from ggml_gpu.terminal import log_to_terminal
 
 app = typer.Typer(
     help="A ggml backend whose results equal the CPU's, bit for bit.",
@@ -15,16 +15,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (verify.verify, inspect.inspect, doctor.doctor, bench.bench):
+for command in (run.run, verify.verify, inspect.inspect, doctor.doctor, bench.bench):
     app.command()(command)
+app.command(context_settings={"allow_interspersed_args": False})(exec.exec)
 
 
 def main() -> None:
-    log = logging.getLogger("ggml_gpu")
-    log.setLevel(logging.INFO)
-    log.addHandler(output.LogHandler())
+    log_to_terminal()
     try:
         app(prog_name="ggml-gpu")
     except Exception as error:  # Python's own status for an exception is 1, which would mean a difference
-        output.remark(f"error: {error if isinstance(error, Error | OSError) else repr(error)}")
+        output.remark(f"error: {describe(error)}")
         sys.exit(2)

@@ -1,9 +1,9 @@
 """Printing. Everything goes through `plain`, so that no string from a file or a user can act on the terminal."""
 
 import json
-import logging
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, is_dataclass
 from typing import Any, TypeVar
 
@@ -12,14 +12,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ggml_gpu.terminal import escaped
+
 T = TypeVar("T")
 
 _out, _err = Console(), Console(stderr=True)
 _UNLIMITED_WIDTH = 10_000
-
-
-def escaped(text: str, keep: str = "") -> str:
-    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
 
 
 def plain(value: object) -> Text:
@@ -33,11 +31,6 @@ def say(text: str) -> None:
 def remark(text: str) -> None:
     """A line that is not part of the report."""
     _err.print(plain(text), soft_wrap=True)
-
-
-class LogHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        remark(record.getMessage())
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -67,3 +60,17 @@ def _json_value(value: Any) -> Any:
 def tracked(items: Iterable[T], doing: str) -> Iterable[T]:
     """Shows progress, on a terminal only."""
     return progress.track(items, doing, console=_err, transient=True, disable=not _err.is_terminal)
+
+
+def working(doing: str) -> AbstractContextManager[object]:
+    """Shows that work of unknown length goes on, on a terminal only."""
+    return _err.status(plain(doing)) if _err.is_terminal else nullcontext()
+
+
+def stream(pieces: Iterable[str]) -> None:
+    """Prints text that is already safe, as it comes, and ends the line."""
+    try:
+        for piece in pieces:
+            print(piece, end="", flush=True)
+    finally:
+        print()

@@ -172,7 +172,7 @@ def table_dispatch(node: Node, first_token: int, tokens: int) -> Dispatch:
         "vision": int(settings.mode == ROPE_MODES["vision"]),
     }
     constants = {"yarn": settings.ext_factor != 0, "sections": bool(settings.sections)}
-    return Dispatch("ops/rope/table", ceil_div(settings.pairs * tokens, 64), 64, views, params, constants)
+    return Dispatch("ops/rope/table", ceil_div(settings.pairs * tokens, 64), 64, views, params, constants, "table")
 
 
 def _table(settings: Settings, tokens: int) -> View:

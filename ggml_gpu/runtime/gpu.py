@@ -120,7 +120,10 @@ class Gpu:
         with self.lock, native.gpu_errors("computing"):
             self.submit(self.device.create_command_encoder().finish())  # sends the queued writes
             native.wait(self.device)
-            self._held_back = 0
+            self.forget_held_back()
+
+    def forget_held_back(self) -> None:
+        self._held_back = 0
 
 
 @functools.cache

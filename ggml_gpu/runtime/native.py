@@ -65,6 +65,10 @@ def record_pass(encoder: Any, launches: Sequence[tuple[Any, Any, int, int]]) -> 
     lib.wgpuComputePassEncoderRelease(handle)
 
 
+def write_buffer(device: Any, buffer: Any, offset: int, data: memoryview) -> None:
+    checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, ffi.from_buffer(data), len(data))
+
+
 def submit(device: Any, commands: Any) -> int:
     """Returns the submission's number, for `wait`."""
     handles = ffi.new("WGPUCommandBuffer[]", [commands._internal])

@@ -69,8 +69,8 @@ class Program:
                 bound, copies = self._bind(name, view)
                 ranges.append(bound)
                 steps += copies
-                if name == "out":
-                    write_back = [copy.reversed() for copy in copies]
+                if name.startswith("out"):
+                    write_back += [copy.reversed() for copy in copies]
             self._held += [buffer for buffer, _, _ in ranges]
             group = native.bind_group(gpu.device, gpu.layout(len(dispatch.views)), ranges)
             rows = ceil_div(dispatch.groups, shaders.GRID_WIDTH)

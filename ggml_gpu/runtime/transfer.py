@@ -98,25 +98,61 @@ def write(gpu: Gpu, memory: Memory, start: int, data: memoryview) -> None:
 def _write_words(gpu: Gpu, memory: Memory, start: int, data: memoryview) -> None:
     done = 0
     for buffer, offset, size in gpu.pieces(memory, start, start + len(data)):
-        gpu.device.queue.write_buffer(buffer, offset, data[done : done + size])
+        native.write_buffer(gpu.device, buffer, offset, data[done : done + size])
         done += size
     gpu.hold_back(len(data))
+
+
+def fill(gpu: Gpu, memory: Memory, start: int, size: int, value: int) -> None:
+    """Sets each byte to `value`."""
+    if value == 0 and (start | size) % 4 == 0:
+        with gpu.lock, native.gpu_errors("clearing a tensor"):
+            encoder = gpu.device.create_command_encoder()
+            for piece in gpu.pieces(memory, start, start + size):
+                encoder.clear_buffer(*piece)
+            gpu.submit(encoder.finish())
+        return
+    data = memoryview(bytes([value]) * min(size, STAGING_SIZE))
+    for done in range(0, size, STAGING_SIZE):
+        write(gpu, memory, start + done, data[: size - done])
+
+
+class Readback:
+    """A staging buffer that can be used again and again. Its holder holds the GPU's lock."""
+
+    def __init__(self, gpu: Gpu, size: int) -> None:
+        self._gpu, self.size = gpu, size
+        usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+        self._buffer = gpu.device.create_buffer(size=round_up(size, 4) + 4, usage=usage)
+        self._wanted = slice(0, 0)
+        self._mapped = False
+
+    def start(self, memory: Memory, start: int, size: int) -> None:
+        """Queues a copy of these bytes. What `finish` last gave is no longer valid."""
+        if self._mapped:
+            native.unmap(self._buffer)
+            self._mapped = False
+        self._wanted = slice(start % 4, start % 4 + size)
+        encoder = self._gpu.device.create_command_encoder()
+        at = 0
+        for buffer, offset, length in self._gpu.pieces(memory, start - start % 4, round_up(start + size, 4)):
+            encoder.copy_buffer_to_buffer(buffer, offset, self._buffer, at, length)
+            at += length
+        self._gpu.submit(encoder.finish())
+
+    def finish(self) -> memoryview:
+        """Waits for all work so far, and gives the bytes."""
+        mapped = native.map_buffer(self._gpu.device, self._buffer, self._buffer.size, False)
+        self._mapped = True
+        self._gpu.forget_held_back()
+        return mapped[self._wanted]
 
 
 def read(gpu: Gpu, memory: Memory, start: int, target: memoryview) -> None:
     """Fills `target` once all earlier work is done."""
     with gpu.lock, native.gpu_errors("reading a tensor"):
+        readback = Readback(gpu, min(len(target), STAGING_SIZE))
         for done in range(0, len(target), STAGING_SIZE):
             size = min(STAGING_SIZE, len(target) - done)
-            skip = (start + done) % 4
-            first = start + done - skip
-            staged = round_up(skip + size, 4)
-            staging = gpu.device.create_buffer(size=staged, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST)
-            encoder = gpu.device.create_command_encoder()
-            at = 0
-            for buffer, offset, length in gpu.pieces(memory, first, first + staged):
-                encoder.copy_buffer_to_buffer(buffer, offset, staging, at, length)
-                at += length
-            gpu.submit(encoder.finish())
-            target[done : done + size] = native.map_buffer(gpu.device, staging, staged, False)[skip : skip + size]
-            native.unmap(staging)
+            readback.start(memory, start + done, size)
+            target[done : done + size] = readback.finish()

@@ -81,7 +81,12 @@ def ggml_cpu(profile: str) -> Path:
     """ggml 1.0.0's CPU backend for a profile."""
     target, flags = _CPU_LIBRARIES[profile]
     _require_cpu(flags)
-    return llama_cpp(target) / f"lib{target}.so"
+    return llama_cpp(target) / cpu_file_name(profile)
+
+
+def cpu_file_name(profile: str) -> str:
+    """What llama.cpp's releases call the profile's CPU backend."""
+    return f"lib{_CPU_LIBRARIES[profile][0]}.so"
 
 
 def llama_cpp(*targets: str) -> Path:

@@ -1,6 +1,5 @@
 """The real ggml, behind the same calls as the Python API, so that one case runs on both."""
 
-import ctypes
 import functools
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.bridge.abi import ffi
+from ggml_gpu.bridge.library import Library
 from ggml_gpu.errors import OracleError
 from ggml_gpu.executor import layout_of
 from ggml_gpu.ops.base import ENUMS, ROPE_MODES
@@ -23,26 +23,6 @@ _MAX_TENSORS = 2048
 _SETTERS = {"sinks": "soft_max_add_sinks", "n_offs": "rope_set_offset", "truncate": "rope_set_truncate"}
 
 
-class Library:
-    """A loaded ggml. `declared` has the functions of abi.h; `op` calls any that makes a tensor."""
-
-    def __init__(self, path: str | None) -> None:
-        try:
-            self.declared: Any = ffi.dlopen(path)
-            self._symbols = ctypes.CDLL(path)
-        except OSError as error:
-            raise OracleError(f"cannot load the real ggml: {error}") from None
-
-    def op(self, name: str, context: Any, *arguments: Any) -> Any:
-        arguments = tuple(_enum_value(x) if isinstance(x, str) else x for x in arguments)
-        arguments = tuple(ffi.new("int[]", x) if isinstance(x, tuple) else x for x in arguments)
-        # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
-        kinds = ["float" if isinstance(x, float) else "int64_t" if isinstance(x, int) else "void *" for x in arguments]
-        address = ctypes.cast(self._symbols[f"ggml_{name}"], ctypes.c_void_p).value
-        function: Any = ffi.cast(f"tensor *(*)({', '.join(['void *', *kinds])})", address or 0)
-        return function(context, *(ffi.NULL if x is None else x for x in arguments))
-
-
 def _enum_value(name: str) -> int:
     if name in BY_NAME:
         return BY_NAME[name].id
@@ -51,14 +31,12 @@ def _enum_value(name: str) -> int:
     return next(choices.index(name) for choices in ENUMS.values() if name in choices)
 
 
-_quiet = ffi.callback("void(int, const char *, void *)", lambda level, text, data: None)
-
-
 @functools.cache
 def cpu_library(profile: str) -> Library:
-    library = Library(str(builds.ggml_cpu(profile)))
-    library.declared.ggml_log_set(_quiet, ffi.NULL)  # repack reports every tensor
-    return library
+    try:
+        return Library(builds.ggml_cpu(profile))
+    except OSError as error:
+        raise OracleError(f"cannot load the real ggml: {error}") from None
 
 
 class Oracle:
@@ -67,6 +45,7 @@ class Oracle:
     def __init__(self, library: Library, registry: Any, threads: int, repack: bool, reference: bool = False) -> None:
         self._library, self._lib, self._registry, self._repack = library, library.declared, registry, repack
         self._cleanup = ExitStack()
+        self._cleanup.enter_context(library.logging_to(lambda level, text: None))  # repack reports every tensor
         self._device = self._lib.ggml_backend_reg_dev_get(registry, 0)
         self._backend = self._lib.ggml_backend_dev_init(self._device, ffi.NULL)
         self._cleanup.callback(self._lib.ggml_backend_free, self._backend)
@@ -83,9 +62,9 @@ class Oracle:
 
     def __getattr__(self, op: str) -> Callable[..., Any]:
         def call(*arguments: Any, **settings: Any) -> Any:
-            result = self._library.op(op, self._context, *arguments)
+            result = self._op(op, self._context, *arguments)
             for keyword, value in settings.items():
-                self._library.op(_SETTERS[keyword], result, value)
+                self._op(_SETTERS[keyword], result, value)
             return result
 
         return call
@@ -103,7 +82,7 @@ class Oracle:
 
     def flash_attn_ext_add_sinks(self, a: Any, sinks: Any) -> Any:
         """ggml's own takes no context, and changes `a`."""
-        self._library.op("flash_attn_ext_add_sinks", a, sinks)
+        self._op("flash_attn_ext_add_sinks", a, sinks)
         return a
 
     def prepare(self, tensor: Any) -> Callable[[], object]:
@@ -112,12 +91,17 @@ class Oracle:
         self._lib.ggml_build_forward_expand(graph, tensor)
         buffer = self._lib.ggml_backend_alloc_ctx_tensors(self._context, self._backend)
         self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
+        return functools.partial(self._compute, graph)
 
-        def compute() -> None:
-            if self._lib.ggml_backend_graph_compute(self._backend, graph):
-                raise OracleError("the real ggml failed to compute a graph")
+    def compute_node(self, tensor: Any) -> None:
+        """Computes one tensor from its sources, all of which lie in the caller's memory."""
+        graph = self._lib.ggml_new_graph_custom(self._context, 1, False)
+        self._lib.ggml_graph_add_node(graph, tensor)
+        self._compute(graph)
 
-        return compute
+    def _compute(self, graph: Any) -> None:
+        if self._lib.ggml_backend_graph_compute(self._backend, graph):
+            raise OracleError("the real ggml failed to compute a graph")
 
     def read(self, tensor: Any) -> NDArray[Any]:
         """The flat elements of a contiguous tensor."""
@@ -125,8 +109,16 @@ class Oracle:
         data: Any = ffi.buffer(tensor.data, self._lib.ggml_nbytes(tensor))
         return np.frombuffer(data, BY_ID[tensor.type].dtype or "uint8").copy()
 
+    def _op(self, name: str, context: Any, *given: Any) -> Any:
+        arguments = [_enum_value(x) if isinstance(x, str) else ffi.NULL if x is None else x for x in given]
+        arguments = [ffi.new("int[]", x) if isinstance(x, tuple) else x for x in arguments]
+        # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
+        kinds = ["float" if isinstance(x, float) else "int64_t" if isinstance(x, int) else "void *" for x in arguments]
+        function = self._library.function(f"ggml_{name}", f"tensor *(*)({', '.join(['void *', *kinds])})")
+        return function(context, *arguments)
+
     def _extension(self, name: str, signature: str) -> Any:
-        return ffi.cast(signature, self._lib.ggml_backend_reg_get_proc_address(self._registry, name.encode()))
+        return self._library.extension(self._registry, name, signature)
 
     def _repacking(self) -> Any:
         """The CPU's first choice of buffer type for weights, or NULL."""

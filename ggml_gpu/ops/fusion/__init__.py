@@ -1,0 +1,27 @@
+"""The pass that runs several nodes in one kernel, where that changes no rounding. `Target.fuse` turns it off.
+
+A pattern looks at the nodes from one index on. To add one, list it in PATTERNS.
+"""
+
+from collections.abc import Iterator
+
+from ggml_gpu.graph import Graph, Target
+from ggml_gpu.ops.base import Plan, plan
+from ggml_gpu.ops.fusion.base import Fused, Pattern, Step
+from ggml_gpu.ops.fusion.repeats import without_repeats
+
+PATTERNS: list[Pattern] = []
+
+
+def steps(graph: Graph, target: Target) -> Iterator[Step]:
+    index = 0
+    while index < len(graph.nodes):
+        matches = (pattern(graph, index, target) for pattern in PATTERNS if target.fuse)
+        fused = next(filter(None, matches), None) or Fused(1, plan(graph.nodes[index], target), (index,))
+        yield Step(fused.plan, fused.stored)
+        index += fused.count
+
+
+def dispatches(graph: Graph, target: Target) -> Plan:
+    planned = (dispatch for step in steps(graph, target) for dispatch in step.plan)
+    return without_repeats(planned) if target.fuse else planned

@@ -1,0 +1,39 @@
+"""Cases that tell builds of the CPU backend apart: by their lanes, their paths, their compiler and their libm."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ggml_gpu.profile import PROFILES
+from ggml_gpu.validate.case import Case
+from ggml_gpu.validate.inputs import Inputs
+
+
+def _products(g: Any, inputs: Inputs) -> Any:
+    x = g.tensor(inputs.floats(9, 256))
+    x = g.mul_mat(g.tensor(inputs.matrix("q4_k", 256, 256), "q4_k", weight=True), x)  # repack
+    x = g.mul_mat(g.tensor(inputs.matrix("q6_k", 64, 256), "q6_k"), x)  # tiled
+    x = g.mul_mat(g.tensor(inputs.matrix("f16", 76, 64)), x)  # tinyBLAS
+    x = g.mul_mat(g.tensor(inputs.matrix("f32", 111, 76)), x)  # vec_dot, with two kinds of tail
+    return g.mul_mat(g.tensor(inputs.matrix("f32", 9, 111)), x)
+
+
+def _attention(g: Any, inputs: Inputs) -> Any:
+    positions = g.tensor(inputs.integers(5000, 3))
+    q = g.permute(g.rope(g.silu(g.tensor(inputs.floats(3, 2, 64))), positions, 64, "neox"), 0, 2, 1, 3)
+    k, v = (g.tensor(inputs.matrix("f16", 2, 40, 64)) for _ in range(2))
+    return g.flash_attn_ext(q, k, v, None, 0.125, 0.0, 0.0)
+
+
+def _tanh(g: Any, inputs: Inputs) -> Any:
+    return g.tanh(g.tensor(inputs.floats(1024)))
+
+
+def telling(profile: str) -> list[Case]:
+    builders = (_products, _attention, _tanh)
+    return [Case("recognition", build.__name__[1:], build, profile=profile) for build in builders]
+
+
+def cases() -> Iterator[Case]:
+    for profile in PROFILES.values():
+        if profile.modern and not profile.reference:
+            yield from telling(profile.name)

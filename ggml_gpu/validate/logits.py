@@ -1,0 +1,105 @@
+"""Whole models: every logit, or the embedding, against a stock CPU run of llama.cpp."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ggml_gpu.bridge import llama, text
+from ggml_gpu.bridge.abi import text_of
+from ggml_gpu.bridge.backend import cpus
+from ggml_gpu.bridge.backend.graphs import is_work
+from ggml_gpu.bridge.backend.registration import Options, backend_for, chosen_profile
+from ggml_gpu.bridge.callbacks import callback
+from ggml_gpu.bridge.llama import Context, Model, Settings
+from ggml_gpu.errors import OracleError
+from ggml_gpu.profile import Profile
+from ggml_gpu.validate.compare import Comparison, compare
+from ggml_gpu.validate.inputs import Inputs
+
+# What is done with a context. It must not look at the results, so that both sides do the same.
+Script = Callable[[Context], Iterator[NDArray[np.float32]]]
+
+_TEXT = (
+    "The lighthouse keeper counted 1,204 steps each night, trimmed the wick, and wrote the wind in his log. "
+    "When the supply boat came in March, its captain asked why two clocks on one wall never showed the same time. "
+)
+
+
+@dataclass(frozen=True)
+class ModelComparison:
+    steps: list[Comparison]
+    on_gpu: Counter[str]  # nodes, by op
+    off_gpu: Counter[str]
+
+    @property
+    def differing(self) -> int:
+        return sum(step.differing for step in self.steps)
+
+    @property
+    def gpu_share(self) -> float:
+        return self.on_gpu.total() / (self.on_gpu.total() + self.off_gpu.total())
+
+
+def stock_model(path: Path, profile: Profile, repack: bool = True) -> Model:
+    """The model on a stock CPU backend of this profile, which is built if llama.cpp came with another."""
+    if not cpus.cpu_for(llama.library(), profile, build=True).plays(profile):
+        raise OracleError(f"this machine's compiler or libm does not give the bits of profile {profile.name}")
+    return Model(path, repack=repack and profile.repack)
+
+
+def stock_settings(profile: Profile, settings: Settings) -> Settings:
+    """A stock CPU takes the paths of use_ref when it has one thread, and one token at a time."""
+    return replace(settings, threads=1, ubatch=1) if profile.reference else settings
+
+
+def sample_tokens(model: Model, count: int) -> list[int]:
+    if text.has_tokenizer(model):
+        return text.tokenize(model, _TEXT * (count // 20 + 1))[:count]
+    return list(Inputs("tokens").integers(model.vocabulary_size, count).tolist())
+
+
+def prompt_and_steps(prompt: int, steps: int, every: bool = True) -> Script:
+    """A prompt, and then some tokens one by one."""
+
+    def script(context: Context) -> Iterator[NDArray[np.float32]]:
+        length = max(min(prompt, context.model.trained_context - steps), 1)
+        tokens = sample_tokens(context.model, length + steps)
+        yield context.start(tokens[:length], every)
+        if not context.model.embeds:
+            yield from (context.decode([token]) for token in tokens[length:])
+
+    return script
+
+
+def compare_model(
+    path: Path, options: Options, script: Script, settings: Settings, gpu_layers: int = -1
+) -> ModelComparison:
+    profile = chosen_profile(llama.library(), options)
+    with (
+        stock_model(path, profile, options.repack) as model,
+        Context(model, stock_settings(profile, settings)) as context,
+    ):
+        expected = list(script(context))
+
+    nodes: Counter[str] = Counter()
+
+    def count(tensor: Any, ask: bool, _: Any) -> bool:
+        """It asks to see no node, so the graphs run whole."""
+        op = text_of(model.lib.ggml_op_desc(tensor)).lower()
+        nodes[op] += is_work(op, tensor.flags, tensor.ne)
+        return False
+
+    backend = backend_for(llama.library(), replace(options, profile=profile.name))
+    before = backend.runner.on_gpu.copy()
+    with (
+        Model(path, backend, repack=options.repack and profile.repack, gpu_layers=gpu_layers) as model,
+        Context(model, settings, callback("eval_callback", count)) as context,
+    ):
+        steps = [compare(*pair) for pair in zip(expected, script(context), strict=True)]
+    on_gpu = backend.runner.on_gpu - before
+    return ModelComparison(steps, on_gpu, nodes - on_gpu)
