@@ -41,7 +41,7 @@ def _tied(inputs: Inputs, length: int) -> NDArray[Any]:
     """From two values to a few ties, with zeros of both signs and subnormals."""
     levels = inputs.integers(1 << 20, 5, length) % np.array([[2], [5], [length // 4 + 1], [length], [8 * length]])
     sizes = np.ldexp(levels - 1, np.resize([0, -149], (5, 1)))
-    return np.where(inputs.integers(2, 5, length), sizes, -sizes)
+    return np.asarray(np.where(inputs.integers(2, 5, length), sizes, -sizes))
 
 
 def _with_nans(inputs: Inputs, length: int) -> NDArray[Any]:

@@ -18,10 +18,6 @@ fn put_nibble(byte: u32, i: u32, code: u32) {
     put_bits(byte + i % 16u, i / 16u * 4u, code & 15u);
 }
 
-fn absolute(value: f32) -> f32 {
-    return bitcast<f32>(magnitude(value));
-}
-
 // The first element of the largest size, with its sign. NaNs are passed over.
 fn signed_peak(first: u32, count: u32) -> f32 {
     var peak = 0.0;
