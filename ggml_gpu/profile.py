@@ -1,7 +1,7 @@
 """Profiles: the CPU builds of ggml that the backend can equal, as data that the kernels read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ggml_gpu.errors import ArgumentError
@@ -16,25 +16,36 @@ class LaneOrder:
     # The lanes are added in rounds. In each, lane i takes lane i + distance.
     tree: tuple[int, ...]
     # What becomes of the elements after the last whole step: a step padded with zeros,
-    # or rounded products added to the total one by one, in f32 or in f64.
-    tail: Literal["padded", "f32", "f64"]
+    # or products added to the total one by one: by fma, or rounded and then added in f32 or in f64.
+    tail: Literal["padded", "fused", "f32", "f64"]
     # Before that tail, whole vectors of this many elements go to the first lanes.
     spare_vector: int = 0
     # The compiler vectorises an f32 tail by this many, and fuses only what is left over.
     tail_vector: int = 1
     # Whether the second operand is rounded to f16 first.
     halve: bool = False
+    # How many parts of the tree's total are added to an f64 zero before the tail. With 2, the last round is in f64.
+    wide_parts: int = 0
+    # AVX-512's dpbf16ps: a lane takes two neighbours at a time, the second first, and subnormals count as zero.
+    pairs: bool = False
 
     @property
     def lanes(self) -> int:
         return 1 << len(self.tree)
+
+    @property
+    def turn(self) -> int:
+        """The elements that a lane takes at a time."""
+        return 2 if self.pairs else 1
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
     dot: Mapping[str, LaneOrder]  # vec_dot for each float type
-    tinyblas: LaneOrder | None = None
+    tinyblas: Mapping[str, LaneOrder] = field(default_factory=dict)  # for each float type that it takes
+    # What ggml_backend_get_features lists for such a CPU, among others.
+    features: frozenset[str] = frozenset()
     tiled: bool = False
     repack: bool = False
     vector: int = 8  # floats to a register, in the loops outside products
@@ -49,25 +60,39 @@ AVX2 = Profile(
     dot={
         "f32": LaneOrder((16, 8, 4, 1, 2), "f32", tail_vector=4),
         "f16": LaneOrder((8, 16, 4, 2, 1), "f64", spare_vector=8),
+        "bf16": LaneOrder((16, 8, 4, 2, 1), "f64", wide_parts=1),
+        "f8_e4m3": LaneOrder((16, 8, 4, 1, 2), "fused"),
     },
-    tinyblas=LaneOrder((4, 2, 1), "padded"),
+    tinyblas=dict.fromkeys(("f32", "f16", "bf16"), LaneOrder((4, 2, 1), "padded")),
+    features=frozenset({"AVX2", "FMA", "F16C", "LLAMAFILE", "REPACK"}),
     tiled=True,
     repack=True,
 )
 
-AVX512 = Profile(
-    "avx512",
+AVX512_NO_BF16 = Profile(
+    "avx512-nobf16",
     dot={
         "f32": LaneOrder((32, 16, 8, 4, 2, 1), "f32", tail_vector=8),
         "f16": LaneOrder((16, 32, 8, 4, 2, 1), "f64", spare_vector=16),
+        "bf16": LaneOrder((8, 4, 2, 1, 16), "f64", wide_parts=2),
+        "f8_e4m3": LaneOrder((32, 16, 8, 4, 2, 1), "fused"),
     },
-    tinyblas=LaneOrder((8, 4, 2, 1), "padded"),
+    tinyblas=dict.fromkeys(("f32", "f16", "bf16"), LaneOrder((8, 4, 2, 1), "padded")),
+    features=AVX2.features | {"AVX512"},
     tiled=True,
     repack=True,
     vector=16,
 )
 
-INVARIANT = Profile("invariant", dot=AVX2.dot, reference=True)
+AVX512 = replace(
+    AVX512_NO_BF16,
+    name="avx512",
+    dot={**AVX512_NO_BF16.dot, "bf16": replace(AVX512_NO_BF16.dot["bf16"], pairs=True)},
+    tinyblas={**AVX512_NO_BF16.tinyblas, "bf16": replace(AVX512_NO_BF16.tinyblas["bf16"], pairs=True)},
+    features=AVX512_NO_BF16.features | {"AVX512_BF16"},
+)
+
+INVARIANT = Profile("invariant", dot=AVX2.dot, features=frozenset({"AVX2", "FMA", "F16C"}), reference=True)
 
 MARCH_2023 = Profile(
     "2023",
@@ -75,9 +100,9 @@ MARCH_2023 = Profile(
     modern=False,
 )
 
-PROFILES = {profile.name: profile for profile in (AVX2, AVX512, INVARIANT, MARCH_2023)}
+PROFILES = {profile.name: profile for profile in (AVX2, AVX512, AVX512_NO_BF16, INVARIANT, MARCH_2023)}
 # The default builds of today's ggml. Every op has cases for each.
-STOCK_PROFILES = [name for name, profile in PROFILES.items() if profile.modern and not profile.reference]
+STOCK_PROFILES = [AVX2.name, AVX512.name]
 
 
 def profile_named(name: str) -> Profile:

@@ -10,13 +10,12 @@ import numpy as np
 from ggml_gpu.executor import Executor
 from ggml_gpu.graph import Graph, ceil_div
 from ggml_gpu.ops.api import cont
-from ggml_gpu.ops.matmul.orders import WEIGHT_TYPES
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
 from ggml_gpu.tensor import Tensor
 from ggml_gpu.types import BY_NAME
 from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases.products import product, transposed
+from ggml_gpu.validate.cases.products import COMMON_TYPES, product, transposed
 from ggml_gpu.validate.compare import compare
 from ggml_gpu.validate.verify import Judge
 
@@ -50,7 +49,7 @@ def kernels(small: bool) -> Iterator[Kernel]:
     side, long, columns = (256, 1024, 32) if small else (4096, 14336, 512)
     for type in ("f32", "f16"):
         yield Kernel(f"{type} transposed {side} cubed", transposed(type, side, side, side), 2 * side**3, "TFLOP/s")
-    for type in ("f16", *WEIGHT_TYPES):
+    for type in ("f16", *COMMON_TYPES):
         for m, k, n in ((long, side, 1), (side, long, 1), (long, side, columns)):
             work, unit = (BY_NAME[type].row_size(m * k), "GB/s") if n == 1 else (2 * m * k * n, "TOP/s")
             yield Kernel(f"{type} {m}x{k} by {n}", product(type, m, k, n, weight=True), work, unit)

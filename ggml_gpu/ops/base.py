@@ -17,6 +17,7 @@ ENUMS = {
     "mode": ("nearest", "bilinear", "bicubic"),
     "pool": ("max", "avg"),
     "order": ("asc", "desc"),
+    "hint": ("none", "src0_is_hadamard"),
 }
 ROPE_MODES = {"normal": 0, "neox": 2, "mrope": 8, "vision": 24, "imrope": 40}
 

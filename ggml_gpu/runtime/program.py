@@ -11,6 +11,7 @@ from ggml_gpu.graph import Dispatch, ceil_div, round_up
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import ALIGNMENT, Gpu
+from ggml_gpu.runtime.grids import with_grid
 from ggml_gpu.view import View
 
 
@@ -35,7 +36,7 @@ class _Copy(NamedTuple):
 class Program:
     def __init__(self, gpu: Gpu, arithmetic: Arithmetic, dispatches: Iterable[Dispatch]) -> None:
         self._gpu = gpu
-        work = [dispatch for dispatch in dispatches if dispatch.groups]
+        work = [with_grid(gpu, dispatch) for dispatch in dispatches if dispatch.groups]
         self.counts = Counter(dispatch.shader for dispatch in work)
         self._held: list[Any] = []  # the buffers that the bind groups name
         with gpu.lock, native.gpu_errors("preparing a graph"):

@@ -50,7 +50,8 @@ _AVX2_FLAGS = {"avx2", "fma", "f16c", "bmi2"}
 _AVX512_FLAGS = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi", "avx512_vnni"}
 _CPU_LIBRARIES = {
     "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
-    "avx512": ("ggml-cpu-icelake", _AVX512_FLAGS),
+    "avx512": ("ggml-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
+    "avx512-nobf16": ("ggml-cpu-icelake", _AVX512_FLAGS),
     "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ggml_gpu.quants import WEIGHT_TYPES
 from ggml_gpu.types import BY_NAME
 
 KINDS = ("random", "heavy", "subnormal", "overflow", "zero", "special")
@@ -18,8 +19,6 @@ _ROW_EXPONENTS = {
     ("overflow", "float32"): (0, 62, 14, 126, 17, 64, 110),
     ("overflow", "float16"): (14, 0, 8, 12),
 }
-# The bytes of a block at which it has an f16 scale.
-_SCALES = {"q8_0": (0,), "q4_0": (0,), "q5_0": (0,), "q4_k": (0, 2), "q6_k": (208,)}
 
 
 class Inputs:
@@ -61,6 +60,25 @@ class Inputs:
             return self.floats(*shape, dtype=layout.dtype, kind=kind)
         counts = (*shape[:-1], shape[-1] // layout.block)
         blocks = self.bytes(*counts, layout.size)
-        for at in _SCALES[type]:
-            blocks[..., at : at + 2] = self.floats(*counts, dtype="float16", kind=kind)[..., None].view(np.uint8)
+        self._set_scales(type, blocks, kind or self.kind)
         return blocks.reshape(*shape[:-1], -1)
+
+    def _set_scales(self, type: str, blocks: NDArray[np.uint8], kind: str) -> None:
+        """Gives random blocks the sizes of a kind."""
+
+        def float_bytes(dtype: str) -> NDArray[np.uint8]:
+            return self.floats(*blocks.shape[:-1], dtype=dtype, kind=kind)[..., None].view(np.uint8)
+
+        if type == "bf16":
+            blocks[:] = float_bytes("float32")[..., 2:]
+        elif type == "f8_e4m3":
+            if kind != "special":
+                blocks[blocks & 0x7F == 0x7F] = 0x80  # its NaN
+        elif type == "mxfp4":
+            blocks[..., :1] = (float_bytes("float32").view(np.uint32) >> 23).astype(np.uint8)
+        elif type == "iq1_m":
+            nibbles = float_bytes("float16").view(np.uint16) >> np.arange(0, 16, 4) & 15
+            blocks[..., 49::2] = blocks[..., 49::2] & 15 | nibbles << 4
+        else:
+            for at in WEIGHT_TYPES[type].half_scales:
+                blocks[..., at : at + 2] = float_bytes("float16")

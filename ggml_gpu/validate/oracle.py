@@ -85,6 +85,11 @@ class Oracle:
         self._op("flash_attn_ext_add_sinks", a, sinks)
         return a
 
+    def mul_mat_set_hint(self, product: Any, hint: str) -> Any:
+        """ggml's own takes no context, and changes `product`."""
+        self._library.op("mul_mat_set_hint", product, hint)
+        return product
+
     def prepare(self, tensor: Any) -> Callable[[], object]:
         """A function that computes the tensor."""
         graph = self._lib.ggml_new_graph(self._context)

@@ -60,7 +60,7 @@ def plan(node: Node, target: Target) -> Plan:
 def _dots_product(k: View, q: View, target: Target) -> tuple[Node, Target]:
     """A mul_mat that takes vec_dot of every key and query, as attention does when it goes row by row."""
     dots = View.packed(F32, (k.ne[1], *q.ne[1:]), scratch="attention dots")
-    profile = replace(target.profile, tinyblas=None, tiled=False, repack=False)
+    profile = replace(target.profile, tinyblas={}, tiled=False, repack=False)
     return Node("mul_mat", dots, (k, q)), replace(target, profile=profile)
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
 from ggml_gpu.ops.base import Plan
-from ggml_gpu.ops.matmul.orders import RUN, WEIGHT_TYPES, BlockOrder
+from ggml_gpu.ops.matmul.orders import RUN, BlockOrder
 from ggml_gpu.ops.matmul.product import Product, Scratch, in_pieces, scratch_limit
+from ggml_gpu.quants import WEIGHT_TYPES
 from ggml_gpu.types import F32, I32
 from ggml_gpu.view import View
 
@@ -25,7 +26,8 @@ _THREADS = 256
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     runs = round_up(product.k // RUN, _SPAN)
     software = target.hardware.software
-    micro = (2, 2) if software else (4, 4) if order.lanes > 1 else (8, 4)
+    doubled = order.form == "vec_dot" and WEIGHT_TYPES[product.a.type.name].dot.second in ("turns", "block")
+    micro = (2, 2) if software else (4, 2) if doubled else (4, 4) if order.lanes > 1 else (8, 4)
     tiled = (
         target.hardware.fast_floats
         and product.n >= _MIN_TILED_COLUMNS

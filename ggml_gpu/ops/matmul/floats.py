@@ -1,4 +1,4 @@
-"""Products of f32 and f16 matrices.
+"""Products of f32, f16, bf16 and f8 matrices.
 
 Each output is several chains of fma, one for each CPU lane or thread, and a fixed way to add them.
 Three kernels keep that order: tiles for large outputs, a workgroup's threads for a few columns,
@@ -41,7 +41,8 @@ class _Chains:
             each = ceil_div(k, order.threads)
             params = {"k": k, "chains": order.threads, "each": each}
             return _Chains(order.threads, each, params, {"lanes": None, "step": order.step, "unroll": unroll})
-        steps = ceil_div(k, order.lanes) if order.tail == "padded" else k // order.lanes
+        stride = order.lanes * order.turn
+        steps = (ceil_div(k, stride) if order.tail == "padded" else k // stride) * order.turn
         spare = k % order.lanes // order.spare_vector if order.spare_vector else 0
         tail = min(k, steps * order.lanes + spare * order.spare_vector)
         params = {"k": k, "steps": steps, "spare_steps": spare, "tail": tail}
@@ -75,7 +76,9 @@ class _Chains:
 
 def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Plan:
     chains = _Chains.of(order, product.k, target)
-    if _suits_tiles(product, chains, target):
+    # Only the finalize keeps the two halves of a tree apart. Without a tail, their f64 sum rounds as an f32 sum does.
+    joined = isinstance(order, ThreadOrder) or order.wide_parts < 2 or chains.params["tail"] == product.k
+    if joined and _suits_tiles(product, chains, target):
         return in_pieces(
             product,
             target,
@@ -87,9 +90,11 @@ def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Pl
         product,
         target,
         lambda piece: Scratch(out=piece.out.elements * chains.count * 4),
-        lambda piece: _by_workgroup(piece, chains)
-        if isinstance(order, LaneOrder) and chains.longest <= _MAX_CHAIN_STEPS
-        else _split_k(piece, chains),
+        lambda piece: (
+            _by_workgroup(piece, chains)
+            if joined and isinstance(order, LaneOrder) and chains.longest <= _MAX_CHAIN_STEPS
+            else _split_k(piece, chains)
+        ),
     )
 
 

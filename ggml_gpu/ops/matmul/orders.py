@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ggml_gpu.quants import WEIGHT_TYPES as WEIGHT_TYPES
-
 RUN = 32  # quantized products take their elements in runs of one AVX2 register
 
 
@@ -20,12 +18,12 @@ class ThreadOrder:
 class BlockOrder:
     """A quantized product: integers are summed exactly over `step` runs, and then meet the floats."""
 
-    # vec_dot has eight float lanes; the others have one.
-    form: Literal["vec_dot", "repack", "tiled"]
+    # vec_dot and tinyBLAS have eight float lanes; the others have one.
+    form: Literal["vec_dot", "tinyblas", "repack", "tiled"]
     step: int
     # Whether this is repack's kernel for four columns, which has a quantizer and operand order of its own.
     by_four: bool = False
 
     @property
     def lanes(self) -> int:
-        return 8 if self.form == "vec_dot" else 1
+        return 8 if self.form in ("vec_dot", "tinyblas") else 1

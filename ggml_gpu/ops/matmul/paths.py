@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 from ggml_gpu.graph import Node, Target
-from ggml_gpu.ops.base import require
-from ggml_gpu.ops.matmul.orders import RUN, WEIGHT_TYPES, BlockOrder, ThreadOrder
+from ggml_gpu.ops.base import ENUMS, require
+from ggml_gpu.ops.matmul.orders import BlockOrder, ThreadOrder
 from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.profile import LaneOrder
+from ggml_gpu.quants import WEIGHT_TYPES
 from ggml_gpu.types import F16, F32
 from ggml_gpu.view import View
 
+_HADAMARD = ENUMS["hint"].index("src0_is_hadamard")
 _REPACKED_ROWS = 8  # rows that repack interleaves
 
 
@@ -17,6 +19,14 @@ class Path(NamedTuple):
     name: str
     product: Product
     order: LaneOrder | ThreadOrder | BlockOrder
+
+
+def takes_transform(node: Node, target: Target) -> bool:
+    """Whether the CPU follows a Hadamard hint in place of any path. Repack is asked first, and knows no hints."""
+    _, hint = node.unpack("2i")
+    weight = node.source(0).weight
+    follows_hints = target.profile.modern and not target.profile.reference
+    return follows_hints and hint == _HADAMARD and not (weight and _is_repacked(weight, target))
 
 
 def cpu_paths(node: Node, target: Target) -> list[Path]:
@@ -29,7 +39,8 @@ def cpu_paths(node: Node, target: Target) -> list[Path]:
         paths = _paths_of_2023(product, target)
     else:
         require(a.dense_rows and b.dense_rows, "ggml needs each row's elements side by side; call cont first")
-        paths = _float_paths(product, target) if a.type in (F32, F16) else _block_paths(product, target)
+        require(a.type.name in (*target.profile.dot, *WEIGHT_TYPES), f"ggml has no product for {a.type.name} weights")
+        paths = _float_paths(product, target) if a.type.block == 1 else _block_paths(product, target)
     return [path for path in paths if path.product.out.elements]
 
 
@@ -55,34 +66,45 @@ def _paths_of_2023(product: Product, target: Target) -> list[Path]:
 
 def _float_paths(product: Product, target: Target) -> list[Path]:
     a, b = product.a, product.b
-    require(b.type in (F32, F16), "the second operand must be f32 or f16")
-    # Widening an f16 operand also makes it contiguous.
-    if target.profile.tinyblas and product.n >= 2 and product.m % 4 == 0 and (b.contiguous or b.type == F16):
-        return [Path("tinyblas", product, target.profile.tinyblas)]
+    # The CPU converts the second operand to one type, which also makes it contiguous.
+    converted_to, taken = ("bf16", ("f32", "bf16")) if a.type.name == "bf16" else ("f32", ("f32", "f16", "bf16"))
+    require(b.type.name in taken, f"the second operand must be {' or '.join(taken)}")
+    tinyblas = target.profile.tinyblas.get(a.type.name)
+    if tinyblas and product.n >= 2 and product.m % 4 == 0 and (b.contiguous or b.type.name != converted_to):
+        return [Path("tinyblas", product, tinyblas)]
     return [Path("vec_dot", product, target.profile.dot[a.type.name])]
 
 
 def _block_paths(product: Product, target: Target) -> list[Path]:
     a, b = product.a, product.b
-    require(a.type.name in WEIGHT_TYPES, f"the first operand must be f32, f16, {', '.join(WEIGHT_TYPES)}")
     require(b.type == F32, "the second operand must be f32")
     kind = WEIGHT_TYPES[a.type.name]
-    runs = a.type.block // RUN
     if kind.repack_step and a.weight and _is_repacked(a.weight, target):
         _check_repacked(product, a.weight)
         fours = product.n // 4 * 4
         return [
             Path("repack gemm", product.columns(0, fours), BlockOrder("repack", kind.repack_step, by_four=True)),
-            Path("repack gemv", product.columns(fours, product.n), BlockOrder("repack", runs)),
+            Path("repack gemv", product.columns(fours, product.n), BlockOrder("repack", kind.step)),
         ]
     if kind.tiled and target.profile.tiled and product.n >= 8:
-        return [Path("tiled", product, BlockOrder("tiled", runs))]
-    # Where tinyBLAS takes a quantized type, it keeps vec_dot's order.
-    return [Path("vec_dot", product, BlockOrder("vec_dot", runs))]
+        return [Path("tiled", product, BlockOrder("tiled", kind.step))]
+    if kind.tinyblas and target.profile.tinyblas and product.n >= 2:
+        require(a.nb[1] % a.type.size == 0, "the CPU misreads rows that are not whole blocks apart; call cont first")
+        # Without a second sum the two orders are one, and share their kernels.
+        return [Path("tinyblas", product, BlockOrder("tinyblas" if kind.dot.second else "vec_dot", kind.step))]
+    return [Path("vec_dot", product, BlockOrder("vec_dot", kind.step))]
+
+
+def repacks(weight: View, target: Target) -> bool:
+    """Whether the CPU repacks matrices of this weight's type and height."""
+    kind = WEIGHT_TYPES.get(weight.type.name)
+    if not (kind and kind.repack_step and target.repack and target.profile.repack):
+        return False
+    return kind.repack_feature in target.profile.features and weight.ne[1] % _REPACKED_ROWS == 0
 
 
 def _is_repacked(weight: View, target: Target) -> bool:
-    return target.repack and target.profile.repack and weight.ne[1] % _REPACKED_ROWS == 0 and weight.ne[2:] == (1, 1)
+    return repacks(weight, target) and weight.ne[2:] == (1, 1)
 
 
 def _check_repacked(product: Product, weight: View) -> None:

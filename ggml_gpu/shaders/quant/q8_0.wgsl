@@ -1,10 +1,6 @@
 // Q8_0: an f16 scale, and 32 signed bytes.
 const OFFSET = 0;
 
-fn weight_scale(block: Block) -> f32 {
-    return from_half(bytes_from(block, 0u));
-}
-
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
     return word_of(block, 2u, lane);
 }

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ggml_gpu.ops.matmul.orders import WEIGHT_TYPES
 from ggml_gpu.profile import STOCK_PROFILES
+from ggml_gpu.quants import WEIGHT_TYPES
 from ggml_gpu.types import BY_NAME
 from ggml_gpu.validate.case import Case
 from ggml_gpu.validate.inputs import KINDS, Inputs
 
 FLOATS = ("f32", "f16")
+COMMON_TYPES = ("q8_0", "q4_0", "q5_0", "q4_k", "q6_k")  # types.py has the others
 
 
 def product(
@@ -27,7 +28,7 @@ def product(
 ) -> Case:
     def build(g: Any, inputs: Inputs) -> Any:
         a = g.tensor(inputs.matrix(type, *a_batches, m, k), type, weight=weight)
-        return g.mul_mat(a, g.tensor(inputs.matrix(b_type, *(b_batches or a_batches), n, k)))
+        return g.mul_mat(a, g.tensor(inputs.matrix(b_type, *(b_batches or a_batches), n, k), b_type))
 
     batches = f" batches {list(a_batches)} {list(b_batches)}" if a_batches or b_batches else ""
     detail = f"{m}x{k} by {n} {b_type}{batches}"
@@ -55,7 +56,7 @@ def _value_cache(type: str, threads: int) -> Case:
     return Case(f"mul_mat {type} transposed", f"value cache, {threads} threads", build, "heavy", "2023", threads)
 
 
-def _key_cache(type: str, n: int, profile: str) -> Case:
+def key_cache(type: str, n: int, profile: str) -> Case:
     """The first rows of a larger cache, permuted, times permuted queries."""
     layout = BY_NAME[type]
     k = max(layout.block, 96)
@@ -85,7 +86,7 @@ def _march_2023() -> Iterator[Case]:
         yield transposed(type, 256, 5, 256, 8, "subnormal")
         yield transposed(type, 32, 70_001, 1, 1)
         yield _value_cache(type, 3)
-        yield _key_cache(type, 3, "2023")
+        yield key_cache(type, 3, "2023")
         yield product(type, 260, 109, 256, kind="heavy", profile="2023")
         yield product(type, 5, 64, 2, a_batches=(2, 3), profile="2023")
         yield product(type, 3, 5, 1, profile="2023")
@@ -108,14 +109,15 @@ def _floats(profile: str) -> Iterator[Case]:
         yield product(type, 8, 70, 5, b_type="f16", profile=profile)
         yield product(type, 7, 70, 1, b_type="f16", profile=profile)
         yield product(type, 4, 600_003, 2, profile=profile)
-        yield _key_cache(type, 3, profile)
+        yield key_cache(type, 3, profile)
     yield product("f32", 1, 2_200_037, 1, profile=profile)
 
 
 def _blocks(profile: str) -> Iterator[Case]:
     # Every profile has the same quantized arithmetic, so only the first takes every kind of input.
     kinds = KINDS if profile == "avx2" else ("heavy", "special")
-    for type, weights in WEIGHT_TYPES.items():
+    for type in COMMON_TYPES:
+        weights = WEIGHT_TYPES[type]
         k = 5 * 256 if BY_NAME[type].block == 256 else 43 * 32
         for weight in (False, True) if weights.repack_step else (False,):
             for kind in kinds:
@@ -127,7 +129,7 @@ def _blocks(profile: str) -> Iterator[Case]:
             yield product(type, 16, 256, 13, b_batches=(3,), weight=weight, profile=profile)
         yield product(type, 5, 256, 3, a_batches=(1, 2), b_batches=(2, 6), profile=profile)
         yield product(type, 9, 512, 17, a_batches=(2,), b_batches=(4,), profile=profile)
-        yield _key_cache(type, 9, profile)
+        yield key_cache(type, 9, profile)
         if weights.repack_step:
             yield product(type, 20, 512, 9, weight=True, profile=profile)  # not whole groups of 8 rows
             unpacked = product(type, 16, 512, 9, weight=True, profile=profile, repack=False)

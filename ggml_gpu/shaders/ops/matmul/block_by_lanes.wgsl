@@ -9,8 +9,8 @@ fn staged_word(word: u32) -> u32 {
     return staged_rows[word];
 }
 
-fn staged_sums(span: u32, run: u32) -> vec2i {
-    return unpack_sums(staged_column[span * SPAN_QUADS + SUMS_QUAD + run / 4u][run % 4u]);
+fn staged_sums(span: u32, run: u32) -> u32 {
+    return staged_column[span * SPAN_QUADS + SUMS_QUAD + run / 4u][run % 4u];
 }
 
 fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
@@ -26,22 +26,26 @@ fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
         var codes = array(staged_column[quads + lane], staged_column[quads + 8u + lane]);
         var scales = array(staged_column[quads + SCALES_QUAD], staged_column[quads + SCALES_QUAD + 1u]);
         {% call repeat("step", 8 // order.step) %}
-        let block = Block(true, base.word, select(base.byte, 0u, ALIGNED) + part * SPAN_BYTES + step * BLOCK_SIZE);
+        let block = Block(true, base.word, select(base.byte, 0u, ALIGNED) + part * SPAN_BYTES + step * STEP / BLOCK_RUNS * BLOCK_SIZE);
         var products = 0;
-        {% call repeat("run", order.step) %}
-        let at = step * STEP + run;
-        products += weight_factor(block, run, lane / 4u) * dot4I8Packed(weight_codes(block, run, lane), codes[at / 4u][at % 4u]);
+        var side = 0;
+        {% call repeat("offset", order.step) %}
+        let at = step * STEP + offset;
+        let run = at % BLOCK_RUNS;
+        products += weight_factor(block, run, lane / 4u) * dot4I8Packed(product_codes(block, run, lane), codes[at / 4u][at % 4u]);
+        side += side_of_lane(block, run, lane, codes[at / 4u][at % 4u]);
         {% endcall %}
         if (OFFSET != 0) {
-            products -= offset_share(block, lane, staged_sums(span, lane));
+            products -= offset_share(block, lane, unpack_sums(staged_sums(span, lane)));
         }
-        var mins = 0;
-        if (HAS_MINS) {
-            let run = lane % 4u * 2u;
-            mins = weight_min(block, run) * staged_sums(span, run).x + weight_min(block, run + 1u) * staged_sums(span, run + 1u).x;
-        }
+        {% call repeat("offset", order.step // kind.dot.side_lanes) %}
+        let run = lane % SIDE_LANES * (STEP / SIDE_LANES) + offset;
+        side += side_of_run(block, run, unpack_sums(staged_sums(span, run)));
+        {% endcall %}
         let dy = bitcast<f32>(scales[step * STEP / 4u][step * STEP % 4u]);
-        let next = fast_add_term(sums, fast_term(weight_scale(block), weight_min_scale(block), dy, from_int(products), from_int(mins)));
+        let d = fast_weight_scale(block, products == 0);
+        let term = fast_term(d, weight_min_scale(block), dy, from_int(products), side_value(side, staged_sums(span, step)));
+        let next = fast_add_term(sums, term, step * STEP);
         sums = select(next, sums, (RAGGED || part > 0u) && span * 8u + select(0u, step * STEP, RAGGED) >= runs);
         {% endcall %}
         {% endcall %}

@@ -43,10 +43,10 @@ fn make_terms(row: u32, span: u32, thread: u32) {
     {% endcall %}
     let code_sums = unpack_sums(column[SUMS_QUAD + run / 4u][run % 4u]);
     products -= offset_share(block, part, code_sums);
-    mins += weight_min(block, part) * code_sums.x;
+    mins += min_share(block, part, code_sums);
     {% endcall %}
     let dy = bitcast<f32>(column[SCALES_QUAD + step * STEP / 4u][step * STEP % 4u]);
-    terms[step][thread] = fast_term(weight_scale(block), weight_min_scale(block), dy, from_int(products), from_int(mins));
+    terms[step][thread] = fast_term(fast_weight_scale(block, products == 0), weight_min_scale(block), dy, from_int(products), from_int(mins));
     {% endcall %}
 }
 
@@ -56,7 +56,7 @@ fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
     var sums = start;
     {% call repeat("span", 8) %}
     {% call repeat("step", steps) %}
-    let next = fast_add_term(sums, terms[step][thread / 8u * 8u + span]);
+    let next = fast_add_term(sums, terms[step][thread / 8u * 8u + span], step * STEP);
     sums = select(sums, next, span * 8u + select(0u, step * STEP, RAGGED) < runs);
     {% endcall %}
     {% endcall %}

@@ -12,6 +12,6 @@ fn run(group: u32, thread: u32) {
         }
         sums = add_runs(index, params.first, params.last, sums);
         carry[output] = sums;
-        store(index, exact_total(sums));
+        store(index, add_odd_block(index, exact_total(sums)));
     }
 }

@@ -9,7 +9,7 @@ const STAGE_SPANS = {{ stage_spans }}u;
 const SPAN_BYTES = {{ types.a.row_size(256) }}u;
 const ALIGNED = {{ aligned | lower }};  // whether every row starts on a quad
 const RAGGED = {{ ragged | lower }};  // whether a row ends inside a span
-{% set row_loads = ((stage_spans * types.a.row_size(256) + (0 if aligned else 14) + 127) // 128) %}
+{% set row_loads = ((stage_spans * types.a.row_size(256) + (0 if aligned else 15) + 127) // 128) %}
 {% set column_loads = (stage_spans * 21 + threads - 1) // threads %}
 const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones start each row in other banks
 
@@ -39,7 +39,7 @@ fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
 // A block of the thread's row, `bytes` into the stage.
 fn staged_block(row: u32, bytes: u32, thread: u32) -> Block {
     let at = bytes + select(row % 16u, 0u, ALIGNED);
-    return Block(true, thread / 8u * ROW_PITCH * 4u + at / 4u, select(at & 2u, 0u, ALIGNED && SPAN_BYTES % 4u == 0u));
+    return Block(true, thread / 8u * ROW_PITCH * 4u + at / 4u, select(at & (2u + BLOCK_SIZE % 2u), 0u, ALIGNED && SPAN_BYTES % 4u == 0u));
 }
 
 fn run(group: u32, thread: u32) {
@@ -55,7 +55,7 @@ fn run(group: u32, thread: u32) {
     let row = row_start(min(index, ne - 1u));
     let column = first_quad(index, ne);
 {% endif %}
-    let runs = params.a.ne.x / 32u;
+    let runs = summed_runs();
 
     var sums = vec2f(from_bits(0u));
     for (var span = 0u; span * 8u < runs; span += STAGE_SPANS) {
@@ -64,11 +64,8 @@ fn run(group: u32, thread: u32) {
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }
-    var total = row_total(sums, thread);
+    let total = row_total(sums, thread);
     if (thread % 8u == 0u && index.x < ne.x) {
-        if (is_nan(total)) {
-            total = plain_product(index);
-        }
-        store(index, total);
+        store(index, finished(index, total));
     }
 }

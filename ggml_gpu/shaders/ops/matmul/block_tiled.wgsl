@@ -42,12 +42,15 @@ fn new_sum() -> Sum {
     return array(zero, zero, zero, zero, zero, zero, zero, zero);
 }
 
-fn add_run(sum: Sum, w: Run, x: Run, ends_step: bool) -> Sum {
-    let scale = fast_mul(bitcast<f32>(w.scales.x), bitcast<f32>(x.scales.x));
+fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
+    let scales = bitcast<vec2f>(w.scales.xy);
+    let factors = {{ "bitcast<vec2i>(w.scales.zw)" if kind.factors else "vec2i(1)" }};
+    // Here only Q8_1 has a J, which it brings itself. The lanes' terms differ only in I.
+    let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), 0.0, bitcast<f32>(x.scales.z));
     return array(
         {% for lane in range(8) %}
         {% set word = ("low" if lane < 4 else "high") ~ "[" ~ lane % 4 ~ "]" %}
-        fast_add_term(sum[{{ lane }}], vec4f(scale, from_int(dot4I8Packed(w.{{ word }}, x.{{ word }})), 0.0, 0.0)),
+        fast_add_term(sum[{{ lane }}], vec4f(term.x, from_int(factors[{{ lane // 4 }}] * dot4I8Packed(w.{{ word }}, x.{{ word }})), term.zw), run),
         {% endfor %}
     );
 }
@@ -70,11 +73,11 @@ fn half_dot(w: vec4u, x: vec4u, start: i32) -> i32 {
     return dot4I8Packed(w.w, x.w) + (dot4I8Packed(w.z, x.z) + (dot4I8Packed(w.y, x.y) + (dot4I8Packed(w.x, x.x) + start)));
 }
 
-fn add_run(sum: Sum, w: Run, x: Run, ends_step: bool) -> Sum {
+fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     var next = sum;
-    let factors = select(bitcast<vec2i>(w.scales.zw), vec2i(1), BLOCK_RUNS == 1u);
+    let factors = {{ "bitcast<vec2i>(w.scales.zw)" if kind.factors else "vec2i(1)" }};
     let low = half_dot(w.low, x.low, 0);
-    if (HAS_MINS || BLOCK_RUNS == 1u) {
+    if ({{ (not (kind.factors and kind.halves)) | lower }}) {
         next.products += factors.x * half_dot(w.high, x.high, low);
     } else {
         next.products += factors.x * low + factors.y * half_dot(w.high, x.high, 0);
@@ -82,10 +85,13 @@ fn add_run(sum: Sum, w: Run, x: Run, ends_step: bool) -> Sum {
     if (HAS_MINS) {
         next.mins += bitcast<f32>(w.scales.w) * bitcast<f32>(x.scales.w);
     }
-    if (ends_step) {
+    if (HAS_MINS && {{ kind.halves | lower }}) {
+        next.mins += bitcast<f32>(w.scales.z) * f32(bitcast<i32>(x.scales.z) >> 16u);
+    }
+    if ((run + 1u) % STEP == 0u) {
         let scales = bitcast<vec2f>(w.scales.xy);
         let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(next.products), next.mins);
-        next = Sum(fast_add_term(next.floats, term), 0, 0.0);
+        next = Sum(fast_add_term(next.floats, term, 0u), 0, 0.0);
     }
     return next;
 }
@@ -124,14 +130,14 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
         {{ load("min(stage + 1u, stages - 1u)") }}
         {% call repeat("run", stage_runs) %}
-        let ends_step = (stage * STAGE_RUNS + run + 1u) % STEP == 0u;
+        let in_row = stage * STAGE_RUNS + run;
         {% for row in range(micro_rows) %}
         let w{{ row }} = row_run(run, seat.x + {{ 16 * row }}u);
         {% endfor %}
         {% for column in range(micro_columns) %}
         let x{{ column }} = column_run(run, seat.y + {{ 16 * column }}u);
         {% for row in range(micro_rows) %}
-        sum{{ column * micro_rows + row }} = add_run(sum{{ column * micro_rows + row }}, w{{ row }}, x{{ column }}, ends_step);
+        sum{{ column * micro_rows + row }} = add_run(sum{{ column * micro_rows + row }}, w{{ row }}, x{{ column }}, in_row);
         {% endfor %}
         {% endfor %}
         {% endcall %}

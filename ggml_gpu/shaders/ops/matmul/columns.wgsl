@@ -3,7 +3,7 @@
 // A run of 32 activations is 32 signed codes and these words:
 const FAST_SCALE = 0u;  // the scale, or NaN if the run needs exact arithmetic
 const SCALE = 1u;
-const SUMS = 2u;  // of all the codes, and of the first 16, as two 16-bit integers
+const SUMS = 2u;  // of all the codes, and of the first 16, as two 16-bit integers; for Q8_1 its scaled sum
 const FLOAT_SUM = 3u;  // of all the codes; for tiles only
 
 fn unpack_sums(word: u32) -> vec2i {

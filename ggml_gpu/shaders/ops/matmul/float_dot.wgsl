@@ -1,4 +1,4 @@
-// ggml_vec_dot_f32, ggml_vec_dot_f16_f32 and tinyBLAS: a thread for each lane, then the lanes' tree and the tail.
+// A float type's vec_dot, or tinyBLAS: a thread for each lane, then the lanes' tree and the tail.
 {% include "ops/matmul/float_sums.wgsl" %}
 
 var<workgroup> lane_sums: array<f32, THREADS>;

@@ -12,6 +12,14 @@ fn run(group: u32, thread: u32) {
     if (output < params.temp.ne.x) {
         let index = unravel(output, params.out.ne);
         let at = operands_of(index);
+{% if lanes and lanes.wide_parts == 2 %}
+        var sum = widen(0.0);
+        for (var first = 0u; first < chains(); first += chains() / 2u) {
+            sum = wide_add(sum, widen(fold_subtree(output, at, first, chains() / 2u)));
+        }
+        store(index, add_wide_tail(at, sum));
+{% else %}
         store(index, add_tail(at, fold(output, at)));
+{% endif %}
     }
 }

@@ -10,15 +10,20 @@ fn a_at(start: u32, k: u32) -> f32 {
 
 fn b_at(start: u32, k: u32) -> f32 {
     let value = select(0.0, b_load(start + min(k, params.k - 1u) * params.b.nb.x), k < params.k);
+{% if (types.a.name, types.b.name) == ("bf16", "f32") %}
+    return from_bf16(to_bf16(value));
+{% else %}
     return {{ "round_to_half(value)" if lanes and lanes.halve else "value" }};
+{% endif %}
 }
 
-// If every product is a multiple of 2^-126, so is every sum, and none is subnormal.
-// An f16 is a multiple of 2^-24, and an f32 of at least 2^e is a multiple of 2^(e - 23).
+// If every product is a multiple of 2^-126, so is every sum, and none is subnormal. An f16 or f8 is a multiple
+// of 2^-24. An f32 of at least 2^e is a multiple of 2^(e - 23), and such a bf16 of 2^(e - 7).
+{% set a_least, b_least = {"f32": (-40, -40), "bf16": (-56, -56)}.get(types.a.name, (none, -79)) %}
 fn a_guarded(x: f32) -> f32 {
-    return {{ "x" if types.a.name == "f16" else "poison_below(x, -40)" }};
+    return {{ "guarded(x, %d)" % a_least if a_least else "x" }};
 }
 
 fn b_guarded(v: f32) -> f32 {
-    return poison_below(v, {{ -79 if types.a.name == "f16" else -40 }});
+    return guarded(v, {{ b_least }});
 }

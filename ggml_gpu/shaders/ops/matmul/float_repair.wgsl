@@ -1,4 +1,5 @@
 // Follows float_tiled: redoes each output that came out as NaN with exact arithmetic, and adds the tails.
+// Even an empty tail can turn -0 into +0.
 {% include "ops/matmul/float_sums.wgsl" %}
 {% include "ops/matmul/float_fold.wgsl" %}
 
@@ -12,8 +13,8 @@ fn run(group: u32, thread: u32) {
         return;
     }
     var sum = out[address(params.out, index) / 4u];
-    let redo = FLUSHES && is_nan(sum);
-    if (redo || {{ "params.tail < params.k" if lanes else "false" }}) {
+    let redo = GUARDED && is_nan(sum);
+    if (redo || {{ "params.tail < params.k || bitcast<u32>(sum) == SIGN" if lanes else "false" }}) {
         let at = operands_of(index);
         if (redo) {
             sum = fold(0u, at);

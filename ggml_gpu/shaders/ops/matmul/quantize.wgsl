@@ -45,14 +45,18 @@ fn run(group: u32, thread: u32) {
     let run = k / 32u;
     let lane = thread % 8u;
     columns[codes_word(first, run, lane)] = pack4xI8(block.codes);
-    code_sums[thread] = block.codes.x + block.codes.y + block.codes.z + block.codes.w;
+    code_sums[thread] = {{ "unsaturated_sum" if scaled_sum is defined else "block.codes.x + block.codes.y + block.codes.z + block.codes.w" }};
     workgroupBarrier();
     if (lane == 0u) {
         let low = code_sums[thread] + code_sums[thread + 1u] + code_sums[thread + 2u] + code_sums[thread + 3u];
         let high = code_sums[thread + 4u] + code_sums[thread + 5u] + code_sums[thread + 6u] + code_sums[thread + 7u];
         columns[field_word(first, run, FAST_SCALE)] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
         columns[field_word(first, run, SCALE)] = bitcast<u32>(block.scale);
+{% if scaled_sum is defined %}
+        columns[field_word(first, run, SUMS)] = bitcast<u32>(scaled_sum(low + high));
+{% else %}
         columns[field_word(first, run, SUMS)] = (bitcast<u32>(low + high) & 0xffffu) | (bitcast<u32>(low) << 16u);
+{% endif %}
         if (params.width > 1u) {
             columns[field_word(first, run, FLOAT_SUM)] = bitcast<u32>(from_int(low + high));
         }

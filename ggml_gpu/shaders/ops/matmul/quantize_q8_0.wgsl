@@ -2,6 +2,9 @@
 {% include "ops/matmul/quantize.wgsl" %}
 
 var<workgroup> peaks: array<u32, 64>;
+// For Q8_1.
+var<private> unsaturated_sum: i32;
+var<private> unrounded_scale: f32;
 
 // maxps drops a NaN in its first operand, so with one in the block the order of the maximum shows.
 fn largest_beside_nan(first: u32) -> f32 {
@@ -26,8 +29,11 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
     let factor = select(exact_div(127.0, largest), 0.0, magnitude(largest) == 0u);
     var codes: vec4i;
     for (var i = 0u; i < 4u; i++) {
-        codes[i] = x86_code(exact_mul(values[thread * 4u + i], factor));
+        let scaled = exact_mul(values[thread * 4u + i], factor);
+        codes[i] = x86_code(scaled);
+        unsaturated_sum += nearest_int(scaled);
     }
+    unrounded_scale = exact_div(largest, 127.0);
     // Infinity and NaN become -128, which the CPU's kernels multiply in a way of their own.
-    return Quantized(codes, round_to_half(exact_div(largest, 127.0)), peak >= INFINITY);
+    return Quantized(codes, round_to_half(unrounded_scale), peak >= INFINITY);
 }

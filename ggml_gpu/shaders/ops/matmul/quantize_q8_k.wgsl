@@ -81,7 +81,7 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
     for (var i = 0u; i < 4u; i++) {
         codes[i] = select(code_of(values[thread * 4u + i], factor), 0, empty && {{ (not by_four) | lower }});
     }
-    // From 2^-79 up, the scale times an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
+    // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
     let scale = select(exact_div(1.0, factor), 0.0, empty);
-    return Quantized(codes, scale, FLUSHES && is_below(scale, -79));
+    return Quantized(codes, scale, FLUSHES && is_below(scale, -76));
 }
