@@ -87,7 +87,7 @@ class Oracle:
 
     def mul_mat_set_hint(self, product: Any, hint: str) -> Any:
         """ggml's own takes no context, and changes `product`."""
-        self._library.op("mul_mat_set_hint", product, hint)
+        self._op("mul_mat_set_hint", product, hint)
         return product
 
     def prepare(self, tensor: Any) -> Callable[[], object]:
