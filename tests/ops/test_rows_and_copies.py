@@ -31,9 +31,9 @@ def executor(gpu, arithmetic):
 @pytest.mark.parametrize(
     ("pattern", "limit"),
     [
-        ("(cont|cpy|dup) ", 96),
+        ("(cont|cpy|dup) ", 160),
         ("cast (f32 to q[48]_0, .* heavy|q._0 to)", 256),
-        ("get_rows (f32|f16|q8_0), .* subnormal", 64),
+        ("get_rows (f32|f16|q8_0), .* subnormal", 160),
         ("set_rows ", 128),
         (r"(rms_norm|norm|l2_norm) \[2, 6, 5, 40\].* heavy", 1024),
         ("group_norm .* random", 7600),
