@@ -64,6 +64,9 @@ class Executor:
         """
         with self.gpu.lock:
             for plan, stored in self._steps(tensor.work.pending()):
+                for work in stored:  # a result with no room is refused before it is cut into pieces
+                    assert work.node
+                    self.gpu.allocate(work.node.out.memory)
                 Program(self.gpu, self.arithmetic, plan).run()
                 for work in stored:
                     assert work.node

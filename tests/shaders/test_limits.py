@@ -7,6 +7,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu import ops
+from ggml_gpu.graph import Graph
 from ggml_gpu.runtime.program import Program
 from ggml_gpu.validate.cases.products import product, transposed
 from ggml_gpu.validate.compare import compare
@@ -81,5 +82,5 @@ def test_more_workgroups_than_one_dimension_holds(executor):
 def test_product_writes_all_of_its_result_and_nothing_else(case, gpu, arithmetic):
     tensor = case.gpu_graph(gpu, arithmetic)
     out = Guarded(tensor.device, tensor.view)
-    tensor.device.program([replace(tensor.work.node, out=out.view)]).run()
+    tensor.device.program(Graph([replace(tensor.work.node, out=out.view)])).run()
     assert compare(case.on_cpu(), out.result()).first is None
