@@ -2,12 +2,9 @@
 
 import math
 from dataclasses import replace
-from numbers import Real
-
-import numpy as np
 
 from ggml_gpu.ops.attention import kernels
-from ggml_gpu.ops.base import Op, apply, check, expect, expect_tensors
+from ggml_gpu.ops.base import Op, apply, check, expect, expect_tensors, op_params
 from ggml_gpu.tensor import Tensor, Work
 from ggml_gpu.types import F32
 from ggml_gpu.view import View
@@ -45,8 +42,7 @@ def flash_attn_ext_rows(
     A negative row is padding, which `mask` must hide. A row past the end reads the last.
     """
     expect_tensors(_OP, q, k, v, *(tensor for tensor in (mask, kv_rows) if tensor is not None))
-    numbers = (scale, max_bias, logit_softcap)
-    expect(all(isinstance(x, Real) for x in numbers), f"{_OP}: scale, max_bias and logit_softcap must be numbers")
+    params = op_params(_OP, "3f", scale, max_bias, logit_softcap)
     shapes = f"{_OP}: q {q.shape}, k {k.shape} and v {v.shape} do not match"
     expect(q.ne[0] == k.ne[0], f"{shapes}: the rows of q and k have {q.ne[0]} and {k.ne[0]} elements")
     expect(k.ne[1] == v.ne[1], f"{shapes}: there are {k.ne[1]} keys and {v.ne[1]} values")
@@ -63,8 +59,6 @@ def flash_attn_ext_rows(
         )
     else:
         expect(not kv_rows and not max_bias > 0, f"{_OP}: kv_rows and max_bias need a mask")
-    with np.errstate(over="ignore"):
-        params = np.array(numbers, "<f4").tobytes()
     out = View.packed(F32, (v.ne[0], q.ne[2], q.ne[1], q.ne[3]))
     return apply(_OP, out, max(q.ndim, 3), q, k, v, mask, None, kv_rows, params=params)
 

@@ -16,22 +16,21 @@ from ggml_gpu.view import View
 
 # The shapes of the fast kernels. They change no bit.
 ROW_THREADS = 256  # the fewest to a workgroup of rows_fast, all of which load
-ROW_BLOCK = 64  # the most keys to a block, a power of two from 8 up
+ROW_BLOCK = 128  # the most keys to a block, a power of two from 8 up
+ROW_CHAIN = 16  # the most keys that the serial step takes without a branch, a power of two
 ROW_HEADS = 4  # the most heads that share a workgroup's loads
 ROW_GROUPS = 96  # heads share only while that leaves this many workgroups
 TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a multiple of 64
 TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
 
 _THREADS = 256
-_MAX_FAST_SIZE = 1024
+_MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in 32 KiB of workgroup memory
 _PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
-_ONE_STATE = View.packed(I32, [STATE_BYTES // 4], scratch="attention states")
 
 
 def check(node: Node, target: Target) -> None:
     q, k, v = (node.source(index) for index in range(3))
     mask, sinks, kv_rows = (node.optional(index) for index in (3, 4, 5))
-    require(target.profile.modern, f"the {target.profile.name} profile has only mul_mat")
     require(node.unpack("3fi")[3] in _PRECISIONS, "the CPU has no kernel for this precision")
     require(q.type == F32, "q must be f32")
     require(all(view.dense_rows for view in (q, k, v)), "ggml needs each row's elements side by side; call cont first")
@@ -40,11 +39,11 @@ def check(node: Node, target: Target) -> None:
     require(not mask or (mask.type == F16 and mask.contiguous), "the mask must be f16 and contiguous")
     require(not sinks or (sinks.type == F32 and sinks.contiguous), "the sinks must be f32 and contiguous")
     require(not kv_rows or (kv_rows.type == I32 and kv_rows.contiguous), "kv_rows must be i32 and contiguous")
-    require(k.elements and (not kv_rows or kv_rows.ne[0]), "there are no keys")
+    require(k.elements and v.rows and (not kv_rows or kv_rows.ne[0]), "there are no keys")
     require(k.ne[0] <= 8192, "a head may have at most 8,192 elements")
     if node.out.elements:
         path = cpu_path(node, target)
-        require(v.ne[1] >= k.ne[1], "the CPU would read past the last value")
+        require(v.ne[1] >= k.ne[1] and q.ne[HEADS] % v.ne[HEADS] == 0, "the CPU would read past the values")
         require(not mask or (mask.ne[0] >= path.keys and mask.ne[1] >= q.ne[1]), "the CPU would read past the mask")
         base.check(*_dots_product(k, q, target))
         base.check(_expansion(v), target)
@@ -83,10 +82,10 @@ class _Planner:
 
     def plan(self) -> Plan:
         part, size = self.part, self._span_size()
-        states = _ONE_STATE
-        if size < part.keys or self.path.name == "split KV":
-            words = part.views["out"].elements * self.path.chunks * STATE_BYTES // 4
-            states = View.packed(I32, [words], scratch="attention states")
+        # A kernel always binds states, so that it is the same kernel when there are none to keep.
+        kept = size < part.keys or self.path.name == "split KV"
+        count = part.views["out"].elements * self.path.chunks if kept else 1
+        states = View.packed(I32, [count * STATE_BYTES // 4], scratch="attention states")
         for start in range(0, part.keys, size):
             span = part.span(start, min(start + size, part.keys))
             views = {**span.views, "out": span.views["out"].permuted(0, 2, 1, 3), "states": states}
@@ -187,7 +186,8 @@ class _Planner:
             "merged": int(self.path.name == "split KV"),
         }
         indirect = tuple(name for name in ("k", "v") if span.listed and views.get(name) is span.views[name])
-        constants |= {"capped": softcap != 0, "alibi": max_bias > 0, "indirect": indirect, "unroll": self._unroll}
+        constants |= {"capped": softcap != 0, "alibi": max_bias > 0, "indirect": indirect}
+        constants |= {"tiled": self.path.name == "tiled", "unroll": self._unroll}
         return Dispatch(f"ops/attention/{shader}", groups, threads, views, shared | params, constants)
 
     def _rows(self, span: Part, views: dict[str, View]) -> Plan:
@@ -205,7 +205,8 @@ class _Planner:
         room = self.target.hardware.workgroup_memory - 4 * heads * key_size - 64
         block = min(ROW_BLOCK, 1 << (room // each_key).bit_length() - 1)
         threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
-        shape = {"heads": heads, "block": block, "key_size": key_size, "value_size": value_size}
+        shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
+        shape |= {"key_size": key_size, "value_size": value_size}
         order = self.target.profile.dot["f16"] if key_size else None
         yield self._dispatch(
             "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape

@@ -12,6 +12,15 @@ fn from_half(bits: u32) -> f32 {
 {% endif %}
 }
 
+// Both halves of a word, the low one first.
+fn from_half_pair(word: u32) -> vec2f {
+{% if arithmetic.half == "native" %}
+    return unpack2x16float(word);
+{% else %}
+    return vec2f(from_half(word), from_half(word >> 16u));
+{% endif %}
+}
+
 fn to_half(x: f32) -> u32 {
 {% if arithmetic.half == "native" %}
     return (pack2x16float(vec2f(x, 0.0)) | params.zero) & 0xffffu;

@@ -32,6 +32,8 @@ class Attention:
     max_bias: float = 0.0
     softcap: float = 0.0
     scale: float = 0.3
+    climb: float = 0.0  # what the mask adds from key 128 on
+    sparse: bool = False  # whether nearly all values are zero, so that the least weights show
     # The one operand that takes the case's kind of input. If all did, a NaN or a huge score would hide the rest.
     only: str = ""
 
@@ -57,7 +59,8 @@ class Attention:
         else:
             result = g.flash_attn_ext(*operands, g.tensor(biases) if self.mask else None, *numbers)
         if self.sinks:
-            return g.flash_attn_ext_add_sinks(result, g.tensor(16 * inputs.floats(self.heads, kind="random")))
+            # Near the highest scores, so that both the sink and the keys show in the total.
+            return g.flash_attn_ext_add_sinks(result, g.tensor(8 + 2 * inputs.floats(self.heads, kind="random")))
         return result
 
     @property
@@ -71,10 +74,13 @@ class Attention:
         """The first cells of a cache that is laid out as llama.cpp's is."""
         streams, cells = (1, self._cells) if self.listed else (self.streams, self.keys)
         data = inputs.matrix(type, streams, self._cells, self.cache_heads, size, kind=self._kind(name))
-        if inputs.kind == "special":
-            # Only a few keys are spoilt, so that some rows mask them all.
-            spared = np.arange(self._cells) % 90 < 86
+        keys = np.arange(self._cells)
+        if inputs.kind == "special" or self.climb:
+            # Only some keys take the kind, so that some rows mask them all or climb away from them.
+            spared = keys >= 128 if self.climb else keys % 90 < 86
             data[:, spared] = inputs.matrix(type, *data.shape[:3], size, kind="random")[:, spared]
+        if self.sparse and name == "v":
+            data *= inputs.integers(40, *data.shape) == 0
         row = BY_NAME[type].row_size(size)
         cell = row * self.cache_heads
         return g.view_4d(g.tensor(data, type), size, cells, self.cache_heads, streams, cell, row, cell * self._cells, 0)
@@ -84,6 +90,7 @@ class Attention:
         shape = (self.mask_streams, self.mask_heads, self.queries, self.keys)
         biases = inputs.floats(*shape, dtype="float16", kind="random")
         query, key = np.ogrid[: self.queries, : self.keys]
+        biases += np.float16(self.climb) * (key >= 128)
         future = key > (query + 1) * (self.keys * 7 // 8) // self.queries
         hidden = future | ((query % 5 == 4) & (key < 70)) | (query % 16 == 1) | (inputs.integers(8, *shape) == 0)
         biases[hidden] = -np.inf
@@ -105,6 +112,8 @@ def _inputs(shape: Attention, profile: str) -> Iterator[Case]:
     for kind in KINDS[1:]:
         for only in ("q", "k", ""):
             yield replace(shape, only=only).case(kind, profile)
+    yield replace(shape, scale=_STEEP, sparse=True).case(profile=profile)
+    yield replace(shape, keys=shape.keys + 50, climb=92.0, sparse=True).case(profile=profile)
     # Large enough that scores made of subnormal products matter.
     yield replace(shape, scale=2.0**126, only="q").case("subnormal", profile)
 
@@ -116,11 +125,13 @@ def cases() -> Iterator[Case]:
             # Head sizes with spare vectors, and with tails.
             yield replace(shape, size=88 if profile == "avx2" else 112, value_size=136).case(profile=profile)
             yield replace(shape, size=45, value_size=67, mask=False, sinks=True).case(profile=profile)
+            yield replace(shape, heads=128 // shape.queries * 2, sinks=True).case(profile=profile)
             options = replace(shape, heads=6, mask_heads=2, sinks=True, max_bias=8.0, softcap=10.0)
             yield options.case(profile=profile)
             for kind in ("random", "subnormal", "overflow"):
                 yield replace(shape, k="f32", v="f32", scale=_STEEP, only="v").case(kind, profile)
-        for type in ("q8_0", "q4_0"):
+            yield replace(shape, k="f32", v="f32", keys=shape.keys + 50, climb=92.0, only="v").case("overflow", profile)
+        for type in ("q8_0", "q4_0", "bf16", "f8_e4m3"):
             yield replace(_ROWS, k=type, v=type, scale=0.01).case(profile=profile)
     for threads in (1, 3, 16, 256):
         yield replace(_SPLIT, scale=_STEEP).case(threads=threads)
@@ -130,7 +141,8 @@ def cases() -> Iterator[Case]:
         yield replace(shape, streams=4, mask_streams=2).case()
         yield replace(shape, streams=2, mask_streams=2, listed=True).case()
     yield replace(_ROWS, streams=2, listed=True, k="q8_0", v="q8_0", scale=0.01).case()
-    yield replace(_ROWS, k="q5_0", scale=0.01).case()
+    for k, v in (("q5_0", "f16"), ("q4_1", "q5_1"), ("q5_1", "q4_1"), ("iq4_nl", "iq4_nl"), ("q1_0", "q2_0")):
+        yield replace(_ROWS, size=128, k=k, v=v, scale=0.003).case()
     # Llama 3's heads, in numbers that share workgroups.
     llama = Attention(keys=768, size=128, heads=32, cache_heads=8)
     yield llama.case(threads=16)

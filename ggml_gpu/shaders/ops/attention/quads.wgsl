@@ -1,7 +1,7 @@
 // Four floats at a time, for the fast kernels.
 
 fn from_halves(words: vec2u) -> vec4f {
-    return vec4f(from_half(words.x), from_half(words.x >> 16u), from_half(words.y), from_half(words.y >> 16u));
+    return vec4f(from_half_pair(words.x), from_half_pair(words.y));
 }
 
 fn fma4(a: vec4f, b: vec4f, c: vec4f) -> vec4f {

@@ -16,7 +16,7 @@ const PAIRS = {{ value_size // 2 }}u;
 const K_QUADS = {{ k_quads }}u;
 const K_PITCH = K_QUADS | 1u;  // odd, so that neighbouring keys lie in different banks
 const V_QUADS = {{ v_quads }}u;
-const RUN = 8u;  // keys to a step of the running maximum, and of the chain
+const RUN = 8u;  // keys to a step of the running maximum
 const MINUS_ZEROS = {{ "0x80008000u" if types.v.name == "f16" else "SIGN" }};
 
 var<workgroup> stage: array<vec4u, BLOCK * max(K_PITCH, V_QUADS)>;  // a block of K, and then of V
@@ -54,14 +54,14 @@ fn live_keys(row: vec3u, masks: MaskRow, keys: vec2u, thread: u32) -> vec2u {
 }
 
 {# Starts loading this thread's quads of the block of K or V that begins at key `first`. #}
-{% macro load(name, loads, quads, first) %}
+{% macro load(name, loads, first) %}
 {% if loads %}
 if ({{ first }} < keys.y) {
 {% for i in range(loads) %}
     {
         let item = thread + {{ i }}u * THREADS;
-        let step = {{ name }}_step(row, min({{ first }} + item / {{ quads }}, keys.y - 1u));
-        {{ name }}_next{{ i }} = {{ name }}[({{ name }}_start + step) / 16u + item % {{ quads }}];
+        let step = {{ name }}_step(row, min({{ first }} + item / {{ name | upper }}_QUADS, keys.y - 1u));
+        {{ name }}_next{{ i }} = {{ name }}[({{ name }}_start + step) / 16u + item % {{ name | upper }}_QUADS];
     }
 {% endfor %}
 }
@@ -70,18 +70,22 @@ if ({{ first }} < keys.y) {
 
 fn staged_values(key: u32, pair: u32) -> vec2f {
 {% if types.v.name == "f16" %}
-    let word = stage[key * V_QUADS + pair / 4u][pair % 4u];
-    return vec2f(from_half(word), from_half(word >> 16u));
+    return from_half_pair(stage[key * V_QUADS + pair / 4u][pair % 4u]);
 {% else %}
     let quad = stage[key * V_QUADS + pair / 2u];
     return bitcast<vec2f>(select(quad.xy, quad.zw, pair % 2u == 1u));
 {% endif %}
 }
 
+// Indexing a vector at run time can move it out of registers.
+fn either(pair: vec2f, i: u32) -> f32 {
+    return select(pair.x, pair.y, i == 1u);
+}
+
 // NaN in place of a value that is far outside the range of an f16.
 fn guarded(value: f32) -> f32 {
 {% if types.v.name == "f32" %}
-    return select(value, from_bits(QUIET_NAN), FLUSHES && (is_below(value, -40) | !is_below(value, 24)) && magnitude(value) != 0u);
+    return select(poison_below(value, -40), from_bits(QUIET_NAN), FLUSHES && magnitude(value) > bitcast<u32>(0x1p24f));
 {% else %}
     return value;
 {% endif %}
@@ -89,14 +93,14 @@ fn guarded(value: f32) -> f32 {
 
 // Takes two sums and the total through `count` keys.
 // Whatever a flushing adapter loses in a step is too small to move a result of 2^-60 or more: a subnormal weight
-// gives a term below 2^-102, and a subnormal factor leaves less than 2^-71 beside a whole value. The total is at
-// least 1. So a block is done again only for a smaller result, a NaN, or a start that is out of that range.
+// gives a term below 2^-102, and a subnormal factor leaves less than 2^-71 of a sum below 2^55, beside a value of
+// weight 1. The total is at least 1. So a block is done again only for a smaller result, a NaN, or an odd start.
 fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
     let minus_zero = from_bits(SIGN);  // an fma with this is a product that no driver can fuse
     var sums = start;
     var least = 1.0;
-    for (var first = 0u; first < count; first += RUN) {
-        {% call repeat("i", 8) %}
+    for (var first = 0u; first < count; first += {{ chain }}u) {
+        {% call repeat("i", chain) %}
         let weight = weights[head * BLOCK + first + i];
         let values = staged_values(first + i, pair);
         sums.x = fast_fma(guarded(values.x), weight.y, fast_fma(sums.x, weight.x, minus_zero));
@@ -109,12 +113,12 @@ fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
     let huge = max(magnitude(start.x), magnitude(start.y)) > bitcast<u32>(0x1p54f);
     if (FLUSHES && (small || huge || is_nan(sums.x) || is_nan(sums.y))) {
         for (var i = 0u; i < 2u; i++) {
-            var sum = start[i];
+            var sum = either(start.xy, i);
             for (var key = 0u; key < count; key++) {
                 let weight = weights[head * BLOCK + key];
-                sum = exact_fma(staged_values(key, pair)[i], weight.y, exact_mul(sum, weight.x));
+                sum = exact_fma(either(staged_values(key, pair), i), weight.y, exact_mul(sum, weight.x));
             }
-            sums = select(sums, vec3f(sum), vec3u(0u, 1u, 2u) == vec3u(i));
+            sums = vec3f(sums.y, sum, sums.z);
         }
     }
     return sums;
@@ -139,19 +143,28 @@ fn run(group: u32, thread: u32) {
     let v_start = cache_head(params.v, row);
 {% if k_quads %}
     let k_start = cache_head(params.k, row);
-    stage_queries(row, thread);
 {% endif %}
-    let keys = live_keys(row, masks, keys_of(chunk), thread);
-    let left = begin(summed_row, 2u * pair, chunk);
-    var sums = vec3f(left.sum, begin(summed_row, 2u * pair + 1u, chunk).sum, left.total);
-    var peak = rank(begin(row + vec3u(0u, scored_head, 0u), 0u, chunk).peak);
-
     {% for name, loads in (("k", k_loads), ("v", v_loads)) %}
     {% for i in range(loads) %}
     var {{ name }}_next{{ i }}: vec4u;
     {% endfor %}
-    {{ load(name, loads, name | upper ~ "_QUADS", "keys.x") }}
     {% endfor %}
+    // The first key is usually live, so its block is loaded without waiting for the mask.
+    var keys = keys_of(chunk);
+    let guess = keys.x;
+    {{ load("k", k_loads, "guess") }}
+    {{ load("v", v_loads, "guess") }}
+{% if k_quads %}
+    stage_queries(row, thread);
+{% endif %}
+    keys = live_keys(row, masks, keys, thread);
+    if (keys.x != guess) {
+        {{ load("k", k_loads, "keys.x") }}
+        {{ load("v", v_loads, "keys.x") }}
+    }
+    let left = begin(summed_row, 2u * pair, chunk);
+    var sums = vec3f(left.sum, begin(summed_row, 2u * pair + 1u, chunk).sum, left.total);
+    var peak = rank(begin(row + vec3u(0u, scored_head, 0u), 0u, chunk).peak);
 
     for (var first = keys.x; first < keys.y; first += BLOCK) {
         let key = min(first + place, keys.y - 1u);
@@ -161,7 +174,7 @@ fn run(group: u32, thread: u32) {
         stage_key_quad(thread + {{ i }}u * THREADS, k_next{{ i }});
         {% endfor %}
         workgroupBarrier();
-        {{ load("k", k_loads, "K_QUADS", "first + BLOCK") }}
+        {{ load("k", k_loads, "first + BLOCK") }}
 
         var score = from_bits(NO_SCORE);
         if (counts) {
@@ -187,7 +200,7 @@ fn run(group: u32, thread: u32) {
             stage[item] = select(vec4u(MINUS_ZEROS), v_next{{ i }}, live[item / V_QUADS] != 0u);
         }
         {% endfor %}
-        {{ load("v", v_loads, "V_QUADS", "first + BLOCK") }}
+        {{ load("v", v_loads, "first + BLOCK") }}
         var before = peak;
         if (scores) {
             {% call repeat("i", 7) %}
@@ -221,7 +234,7 @@ fn run(group: u32, thread: u32) {
     workgroupBarrier();
     if (sums_pair) {
         for (var i = 0u; i < 2u; i++) {
-            finish(summed_row, 2u * pair + i, chunk, State(sums[i], sums.z, peaks[summed_head], 0.0));
+            finish(summed_row, 2u * pair + i, chunk, State(either(sums.xy, i), sums.z, peaks[summed_head], 0.0));
         }
     }
 }

@@ -39,12 +39,17 @@ fn mask_row(row: vec3u) -> MaskRow {
     return MaskRow(start, {{ "alibi_slope(params.first_head + row.y)" if alibi else "1.0" }});
 }
 
+fn mask_row_after(row: MaskRow, queries: u32) -> MaskRow {
+    return MaskRow(row.start + queries * params.mask.nb.y, row.slope);
+}
+
 fn bias_of(row: MaskRow, key: u32) -> f32 {
     let entry = mask_load(row.start + 2u * key);
     return {{ "exact_mul(row.slope, entry)" if alibi else "entry" }};
 }
 {% else %}
 fn mask_row(row: vec3u) -> MaskRow { return MaskRow(); }
+fn mask_row_after(row: MaskRow, queries: u32) -> MaskRow { return row; }
 fn bias_of(row: MaskRow, key: u32) -> f32 { return from_bits(0u); }
 {% endif %}
 

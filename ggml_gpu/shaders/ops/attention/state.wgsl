@@ -28,11 +28,15 @@ fn begin(row: vec3u, element: u32, chunk: u32) -> State {
 {% if "sinks" in types %}
 {{ binding("sinks", "f32") }}
 
-// A sink is a last key that has no value.
+// A sink is a last key that has no value. gcc fuses its step of the total on the tiled path alone.
 fn with_sink(state: State, head: u32) -> State {
     let score = sinks[address(params.sinks, vec4u(0u, 0u, head, 0u)) / 4u];
     let weights = weights_of(score, state.peak);
+{% if tiled %}
     let total = exact_fma(state.total, weights.x, weights.y);
+{% else %}
+    let total = exact_add(exact_mul(state.total, weights.x), weights.y);
+{% endif %}
     return State(exact_mul(state.sum, weights.x), total, x86_max(score, state.peak), state.padding);
 }
 {% else %}

@@ -4,6 +4,7 @@
 {% from "repeat.wgsl" import repeat with context %}
 {{ use("ops/attention/tile") }}
 {{ use("ops/attention/quads") }}
+{{ use("seat") }}
 {{ binding("q", "vec4f") }}
 {{ binding("k", "vec2u") }}
 {{ binding("v", "vec2u") }}
@@ -41,20 +42,12 @@ fn nth_tile(head: vec3u, n: u32) -> vec2u {
     return select(vec2u(), tile_around(vec3u(first, head.yz)), first < params.out.ne.z);
 }
 
-// Neighbours share a row or a column, so the hardware merges their 16-byte loads.
-fn seat_of(thread: u32) -> vec2u {
-    return vec2u(
-        (thread & 1u) | ((thread >> 1u) & 6u) | ((thread >> 2u) & 8u),
-        ((thread >> 1u) & 1u) | ((thread >> 3u) & 2u) | ((thread >> 4u) & 12u),
-    );
-}
-
 // Whether anything in the tile is unmasked.
-fn stage_biases(row: vec3u, count: u32, masks: MaskRow, first: u32, thread: u32) -> bool {
+fn stage_biases(count: u32, masks: MaskRow, first: u32, thread: u32) -> bool {
     var seen = false;
     {% call repeat("i", 4) %}
     let query = thread / 16u + 16u * i;
-    let own = MaskRow(masks.start{% if "mask" in types %} + min(query, count - 1u) * params.mask.nb.y{% endif %}, masks.slope);
+    let own = mask_row_after(masks, min(query, count - 1u));
     var biases: vec4f;
     {% for j in range(4) %}
     biases[{{ j }}] = bias_of(own, min(first + thread % 16u * 4u + {{ j }}u, params.keys - 1u));
@@ -63,7 +56,7 @@ fn stage_biases(row: vec3u, count: u32, masks: MaskRow, first: u32, thread: u32)
     tile[query * TILE_PITCH + thread % 16u] = biases;
     {% endcall %}
     if (seen) {
-        atomicMax(&last_seen, first + 1u);
+        atomicStore(&last_seen, first + 1u);
     }
     workgroupBarrier();
     seen = atomicLoad(&last_seen) == first + 1u;
@@ -148,11 +141,14 @@ fn softmax(before: vec2f, thread: u32) -> vec2f {
     var highest = rank(from_bits(NO_SCORE));
     {% call repeat("i", 4) %}
     let scores = tile[at + i];
-    highest = max(highest, max(max(nan_first_rank(scores.x), nan_first_rank(scores.y)), max(nan_first_rank(scores.z), nan_first_rank(scores.w))));
+    highest = max(highest, max(nan_first_rank(scores.x), nan_first_rank(scores.y)));
+    highest = max(highest, max(nan_first_rank(scores.z), nan_first_rank(scores.w)));
     {% endcall %}
     highests[thread] = highest;
     workgroupBarrier();
-    highest = max(max(highests[4u * query], highests[4u * query + 1u]), max(highests[4u * query + 2u], highests[4u * query + 3u]));
+    {% call repeat("i", 4) %}
+    highest = max(highest, highests[4u * query + i]);
+    {% endcall %}
     let peak = from_rank(max(highest, nan_first_rank(before.y)));
 
     var tiny = false;
@@ -171,7 +167,8 @@ fn softmax(before: vec2f, thread: u32) -> vec2f {
 {% else %}
         let lanes = add4(tile[at + 2u * vector], tile[at + 2u * vector + 1u]);
 {% endif %}
-        vector_sums[thread * (16u / VECTOR) + vector] = exact_add(exact_add(lanes.x, lanes.z), exact_add(lanes.y, lanes.w));
+        let sum = exact_add(exact_add(lanes.x, lanes.z), exact_add(lanes.y, lanes.w));
+        vector_sums[thread * (16u / VECTOR) + vector] = sum;
     }
     var factor = 1.0;
     if (greater(peak, before.y)) {
@@ -210,6 +207,17 @@ fn needs_care(sums: Sums, seat: vec2u) -> bool {
     return FLUSHES && tiny;
 }
 
+// The quads turn, because indexing them at run time can move them out of registers.
+fn exact_fma4(factor: f32, quad: vec4f, start: vec4f) -> vec4f {
+    var values = quad;
+    var sums = start;
+    for (var i = 0u; i < 4u; i++) {
+        sums = vec4f(sums.yzw, exact_fma(factor, values.x, sums.x));
+        values = values.yzwx;
+    }
+    return sums;
+}
+
 // A stage of keys, with each step checked. A flushed weight gives a term below 2^-110, which cannot move a result
 // of 2^-60 or more.
 fn add_with_care(start: Sums, seat: vec2u, done: u32) -> Sums {
@@ -217,8 +225,8 @@ fn add_with_care(start: Sums, seat: vec2u, done: u32) -> Sums {
     for (var entry = 0u; entry < 4u * COLUMNS; entry++) {
         let query = seat.y + 16u * (entry / COLUMNS);
         var sum = sums[entry];
-        for (var j = 0u; j < 4u && done == 0u; j++) {
-            sum[j] = exact_mul(sum[j], factors[query]);
+        if (done == 0u) {
+            sum = exact_fma4(factors[query], sum, vec4f(from_bits(SIGN)));
         }
         var sound = !any_below(sum, -126);
         for (var key = 0u; key < DEPTH; key++) {
@@ -228,9 +236,7 @@ fn add_with_care(start: Sums, seat: vec2u, done: u32) -> Sums {
             if (sound && least_magnitude(next) >= bitcast<u32>(0x1p-60f)) {
                 sum = next;
             } else {
-                for (var j = 0u; j < 4u; j++) {
-                    sum[j] = exact_fma(weight, values[j], sum[j]);
-                }
+                sum = exact_fma4(weight, values, sum);
                 sound = !any_below(sum, -126);
             }
         }
@@ -239,12 +245,21 @@ fn add_with_care(start: Sums, seat: vec2u, done: u32) -> Sums {
     return sums;
 }
 
-// A quad of V. A short last tile is padded with what the tile `before` left, if there was one.
-fn value_quad(row: vec3u, v_start: u32, quad: u32, first: u32, before: u32, place: u32) -> vec2u {
-    let inside = first + place < params.keys;
-    let key = select(min(before + place, params.keys - 1u), first + place, inside);
-    let words = v[(v_start + v_step(row, key)) / 8u + min(quad, params.out.ne.x / 4u - 1u)];
-    return select(vec2u(), words, inside || before < first);
+// Where a thread loads a tile of V from.
+struct Values {
+    row: vec3u,
+    start: u32,
+    quad: u32,
+    first: u32,  // key
+    before: u32,  // the first key of the last tile that was not skipped, or past the end
+}
+
+// A short last tile is padded with what the tile before left, if there was one.
+fn value_quad(at: Values, place: u32, column: u32) -> vec2u {
+    let inside = at.first + place < params.keys;
+    let key = select(min(at.before + place, params.keys - 1u), at.first + place, inside);
+    let words = v[(at.start + v_step(at.row, key)) / 8u + min(at.quad + 16u * column, params.out.ne.x / 4u - 1u)];
+    return select(vec2u(), words, inside || at.before < at.first);
 }
 
 fn run(group: u32, thread: u32) {
@@ -271,13 +286,14 @@ fn run(group: u32, thread: u32) {
     var running = vec2f(from_bits(0u), from_bits(NO_SCORE));
     var before = params.keys;
     for (var first = 0u; first < params.keys; first += TILE) {
-        if (!stage_biases(row, count, masks, first, thread)) {
+        if (!stage_biases(count, masks, first, thread)) {
             continue;
         }
         stage_scores(dots_of(row, count, k_start, first, thread), first, seat);
+        let values = Values(row, v_start, first_quad + thread % 16u, first, before);
         {% for i in range(loads) %}
         {% for column in range(columns) %}
-        var v_next{{ i }}{{ column }} = value_quad(row, v_start, first_quad + thread % 16u + {{ 16 * column }}u, first, before, thread / 16u + {{ 16 * i }}u);
+        var v_next{{ i }}{{ column }} = value_quad(values, thread / 16u + {{ 16 * i }}u, {{ column }}u);
         {% endfor %}
         {% endfor %}
         workgroupBarrier();
@@ -285,8 +301,9 @@ fn run(group: u32, thread: u32) {
 
         let careful = needs_care(sums, seat);
         if (!careful) {
+            let minus_zero = vec4f(from_bits(SIGN));
             {% for entry in range(4 * columns) %}
-            sums[{{ entry }}] = fma4(sums[{{ entry }}], vec4f(factors[seat.y + {{ 16 * (entry // columns) }}u]), vec4f(from_bits(SIGN)));
+            sums[{{ entry }}] = fma4(sums[{{ entry }}], vec4f(factors[seat.y + {{ 16 * (entry // columns) }}u]), minus_zero);
             {% endfor %}
         }
         for (var done = 0u; done < TILE; done += DEPTH) {
@@ -294,9 +311,8 @@ fn run(group: u32, thread: u32) {
             {% for column in range(columns) %}
             {
                 let key = thread / 16u + {{ 16 * i }}u;
-                let quad = thread % 16u + {{ 16 * column }}u;
-                stage[key * (WIDTH / 4u) + quad] = from_halves(v_next{{ i }}{{ column }});
-                v_next{{ i }}{{ column }} = value_quad(row, v_start, first_quad + quad, first, before, (done + DEPTH) % TILE + key);
+                stage[key * (WIDTH / 4u) + thread % 16u + {{ 16 * column }}u] = from_halves(v_next{{ i }}{{ column }});
+                v_next{{ i }}{{ column }} = value_quad(values, (done + DEPTH) % TILE + key, {{ column }}u);
             }
             {% endfor %}
             {% endfor %}

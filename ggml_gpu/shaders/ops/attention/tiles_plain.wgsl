@@ -27,17 +27,13 @@ fn any_thread(thread: u32, vote: bool) -> bool {
 }
 
 fn tile_sees(row: vec3u, masks: MaskRow, key: u32) -> bool {
-{% if "mask" in types %}
     let queries = tile_around(row);
     for (var query = queries.x; query < queries.y; query++) {
-        if (!is_no_score(bias_of(MaskRow(masks.start + (query - row.x) * params.mask.nb.y, masks.slope), key))) {
+        if (!is_no_score(bias_of(mask_row_after(masks, query - row.x), key))) {
             return true;
         }
     }
     return false;
-{% else %}
-    return true;
-{% endif %}
 }
 
 fn dot_of(row: vec3u, key: u32) -> f32 {
