@@ -8,6 +8,7 @@ from ggml_gpu.ops.generate import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *
 from ggml_gpu.ops.norms import *
+from ggml_gpu.ops.recurrent import *
 from ggml_gpu.ops.rope import *
 from ggml_gpu.ops.soft_max import *
 from ggml_gpu.ops.sort import *

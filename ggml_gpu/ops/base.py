@@ -1,7 +1,7 @@
 """The record that describes an op, and what the functions of the Python API share."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ggml_gpu.errors import ArgumentError, UnsupportedError
@@ -69,6 +69,12 @@ def expect(condition: object, otherwise: str) -> None:
 def expect_tensors(op: str, *tensors: object) -> None:
     for tensor in tensors:
         expect(isinstance(tensor, Tensor), f"{op} takes tensors, not {type(tensor).__name__}; see Device.tensor")
+
+
+def expect_shapes(op: str, **operands: tuple[Tensor, Sequence[int]]) -> None:
+    """Each keyword names an operand, and gives it with the ne that it must have."""
+    for name, (tensor, ne) in operands.items():
+        expect(tensor.ne == (*ne, 1, 1, 1)[:4], f"{op}: {name} must have ne={list(ne)}, not {list(tensor.ne)}")
 
 
 def op_params(op: str, format: str, *values: object) -> bytes:

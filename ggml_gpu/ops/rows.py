@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 from ggml_gpu.graph import Dispatch, Target, ceil_div
 from ggml_gpu.ops.base import require
-from ggml_gpu.ops.split import Views
+from ggml_gpu.ops.split import Views, footprint
 from ggml_gpu.view import View
 
 # lavapipe leaves every loop of an invocation after 65,535 iterations in all. These lengths stay within that.
@@ -36,6 +36,12 @@ def require_rows_fit(target: Target, *views: View) -> None:
     limit = target.hardware.binding_size
     fit = all(view.ne[0] * view.nb[0] <= limit for view in views)
     require(fit, f"a row is larger than this adapter's limit of {limit:,} bytes")
+
+
+def require_whole(target: Target, *views: View) -> None:
+    limit = target.hardware.binding_size
+    for view in views:
+        require(footprint(view) <= limit, f"{view} is larger than this adapter's limit of {limit:,} bytes")
 
 
 def require_types(view: View, *names: str) -> None:

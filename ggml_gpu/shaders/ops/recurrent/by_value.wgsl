@@ -1,0 +1,14 @@
+// What RWKV and gated linear attention share: each row of a head's state takes one element of `v`.
+{% from "access.wgsl" import float_input with context %}
+{% include "ops/recurrent/scan.wgsl" %}
+{% for name in types if name not in ("state", "out") %}
+{{ float_input(name) }}
+{% endfor %}
+
+fn first_state(place: Place) -> u32 {
+    return params.state.start + 4u * head_word(place);
+}
+
+fn row_inputs(place: Place) -> vec4f {
+    return vec4f(v_load(at_token(params.v, place, place.row)));
+}
