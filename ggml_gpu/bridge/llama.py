@@ -188,8 +188,9 @@ class Context:
             numbers = ffi.new("int32_t[]", list(sequences))
             arrays["n_seq_id"] = ffi.new("int32_t[]", [1] * len(tokens))
             arrays["seq_id"] = ffi.new("int32_t *[]", [numbers + index for index in range(len(tokens))])
+        batch = ffi.new("batch *", {"n_tokens": len(tokens), **arrays})
         with self.model.calling() as cause:
-            status = function(self.handle, {"n_tokens": len(tokens), **arrays})
+            status = function(self.handle, batch[0])
             if status == 1:
                 raise ArgumentError(f"the context of {self.lib.llama_n_ctx_seq(self.handle):,} tokens is full")
             if status:

@@ -66,7 +66,9 @@ def _dispatches(node: Node, target: Target, views: Views, width: int, in_tail: b
     constants = formula.constants(node, target)
     if formula.gelu_table and node.out.type in (F32, F16) and count >= _WORTH_A_TABLE:
         table = View.packed(F16, [1 << 16], scratch="gelu table")
-        yield Dispatch("ops/gelu_table", table.elements // 2 // _THREADS, _THREADS, {"out": table}, {}, constants)
+        yield Dispatch(
+            "ops/gelu_table", table.elements // 2 // _THREADS, _THREADS, {"out": table}, {}, constants, "out"
+        )
         views = {**views, "gelu_table": table}
     variant = constants | {
         "formula": formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),

@@ -7,18 +7,22 @@ from collections.abc import Iterator
 
 from ggml_gpu.graph import Graph, Target
 from ggml_gpu.ops.base import Plan, plan
+from ggml_gpu.ops.fusion import siblings
 from ggml_gpu.ops.fusion.base import Fused, Pattern, Step
+from ggml_gpu.ops.fusion.cache import rope_and_cache
+from ggml_gpu.ops.fusion.products import quantized_product
 from ggml_gpu.ops.fusion.repeats import without_repeats
 
-PATTERNS: list[Pattern] = []
+PATTERNS: list[Pattern] = [quantized_product, rope_and_cache]
 
 
 def steps(graph: Graph, target: Target) -> Iterator[Step]:
+    graph, origins = siblings.gather(graph) if target.fuse else (graph, list(range(len(graph.nodes))))
     index = 0
     while index < len(graph.nodes):
         matches = (pattern(graph, index, target) for pattern in PATTERNS if target.fuse)
         fused = next(filter(None, matches), None) or Fused(1, plan(graph.nodes[index], target), (index,))
-        yield Step(fused.plan, fused.stored)
+        yield Step(fused.plan, [origin for at in fused.stored if (origin := origins[at]) is not None])
         index += fused.count
 
 

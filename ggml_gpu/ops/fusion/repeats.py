@@ -1,34 +1,34 @@
 """Dropping work whose result is still in scratch: the rope table of every layer, or activations quantized twice."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ggml_gpu.graph import Dispatch
 from ggml_gpu.ops.base import Plan
-from ggml_gpu.view import View
+from ggml_gpu.view import Memory, View
+
+
+@dataclass
+class _Held:
+    recipe: Dispatch  # what filled the scratch, less the view that it filled
+    memories: list[Memory]  # that stand for this result; a program gives all of one name the same buffer
+
+    def is_spoilt_by(self, name: str, view: View) -> bool:
+        if view.memory.scratch == self.memories[0].scratch:
+            return view.memory not in self.memories
+        return name.startswith("out") and any(map(view.overlaps, self.recipe.views.values()))
 
 
 def without_repeats(plan: Plan) -> Plan:
-    held: dict[str | None, Dispatch] = {}  # by the scratch's name: what filled it
+    held: list[_Held] = []
     for dispatch in plan:
+        made = None
         if dispatch.prepares:
-            name = dispatch.views[dispatch.prepares].memory.scratch
-            if name in held and _recipe(held[name]) == _recipe(dispatch):
-                # Every Memory of one name gets the same buffer, so later dispatches find the earlier result.
+            inputs = {name: view for name, view in dispatch.views.items() if name != dispatch.prepares}
+            made = _Held(replace(dispatch, views=inputs), [dispatch.views[dispatch.prepares].memory])
+            if same := next((earlier for earlier in held if earlier.recipe == made.recipe), None):
+                same.memories += made.memories
                 continue
-        written = [view for key, view in dispatch.views.items() if key.startswith("out") or key == dispatch.prepares]
-        held = {name: maker for name, maker in held.items() if not _spoils(written, maker)}
-        if dispatch.prepares:
-            held[name] = dispatch
+        held = [one for one in held if not any(one.is_spoilt_by(*named) for named in dispatch.views.items())]
+        if made:
+            held.append(made)
         yield dispatch
-
-
-def _recipe(dispatch: Dispatch) -> Dispatch:
-    return replace(dispatch, views={key: view for key, view in dispatch.views.items() if key != dispatch.prepares})
-
-
-def _spoils(written: list[View], maker: Dispatch) -> bool:
-    return any(
-        out.overlaps(view) or (out.memory.scratch and out.memory.scratch == view.memory.scratch)
-        for out in written
-        for view in maker.views.values()
-    )

@@ -21,6 +21,8 @@ _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scal
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
 _THREADS = 256
+STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
+THREADS_PER_ROW = 8  # of those
 
 
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
@@ -71,7 +73,7 @@ class _Planner:
             groups = columns.packed_size // (_SPAN * _RUN_BYTES)
             constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
             views = {"b": product.b, "columns": columns}
-            yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants)
+            yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants, "columns")
 
         views = {"a": product.a, "columns": columns, "out": product.out}
         unroll = not self.target.hardware.software and self.target.hardware.fast_floats
@@ -102,8 +104,9 @@ class _Planner:
             "lone": product.b.rows == 1,
         }
         groups = ceil_div(product.m, rows) * product.b.rows
-        shader = "block_by_lanes" if self.order.lanes > 1 else "block_by_spans"
-        return Dispatch(f"ops/matmul/{shader}", groups, 8 * rows, views, params, constants | shape)
+        return Dispatch(
+            STREAMED[self.order.lanes == 1], groups, THREADS_PER_ROW * rows, views, params, constants | shape
+        )
 
     def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
         rows = self._panels("a", product.a, self.tile[0])

@@ -3,6 +3,7 @@
 // The including kernel supplies `add_stage` and `row_total`.
 {% from "repeat.wgsl" import repeat with context %}
 {% include "ops/matmul/block_plain.wgsl" %}
+{{ binding("addend", "f32") if "addend" in types else "" }}
 
 const ROWS = THREADS / 8u;
 const STAGE_SPANS = {{ stage_spans }}u;
@@ -46,14 +47,16 @@ fn run(group: u32, thread: u32) {
     let ne = params.out.ne;
 {% if lone %}
     let index = vec4u(group * ROWS + thread / 8u, 0u, 0u, 0u);
-    let row = params.a.start + min(index.x, ne.x - 1u) * params.a.nb.y;
     let column = 0u;
 {% else %}
     // Columns go first, so that a row is read from memory once.
     let tile = unravel(group, vec4u(ne.y, ceil_div(ne.x, ROWS), ne.zw));
     let index = vec4u(tile.y * ROWS + thread / 8u, tile.xzw);
-    let row = row_start(min(index, ne - 1u));
     let column = first_quad(index, ne);
+{% endif %}
+    let row = row_start(min(index, ne - 1u));
+{% if "addend" in types %}
+    let added = addend[address(params.addend, min(index, ne - 1u)) / 4u];
 {% endif %}
     let runs = summed_runs();
 
@@ -66,6 +69,6 @@ fn run(group: u32, thread: u32) {
     }
     let total = row_total(sums, thread);
     if (thread % 8u == 0u && index.x < ne.x) {
-        store(index, finished(index, total));
+        store(index, {{ "exact_add(finished(index, total), added)" if "addend" in types else "finished(index, total)" }});
     }
 }

@@ -1,7 +1,7 @@
 // What the quantizers of activations share. A workgroup takes 256 elements of a row, and a thread takes four.
-{% from "access.wgsl" import float_input with context %}
+// Any threads past 64 are there to help the feed. Afterwards they only repeat the others.
 {% include "ops/matmul/columns.wgsl" %}
-{{ float_input("b") }}
+{% include "ops/matmul/feed.wgsl" %}
 {{ binding("columns") }}
 
 var<workgroup> values: array<f32, 256>;
@@ -27,15 +27,13 @@ fn size_of(i: u32) -> f32 {
     return bitcast<f32>(magnitude(values[i]));
 }
 
-fn run(group: u32, thread: u32) {
+fn run(group: u32, any_thread: u32) {
+    let thread = any_thread % 64u;
     let ne = params.b.ne;
     let index = unravel(group, vec4u(params.runs / 8u, ceil_div(ne.y, params.width) * params.width, ne.zw));
     let k = index.x * 256u + thread * 4u;
-    var x = vec4f();
-    if (k < ne.x && index.y < ne.y) {
-        let at = address(params.b, vec4u(k, index.yzw));
-        x = vec4f(b_load(at), b_load(at + 4u), b_load(at + 8u), b_load(at + 12u));
-    }
+    let found = activations(any_thread, vec4u(min(k, ne.x - 4u), min(index.y, ne.y - 1u), index.zw));
+    let x = select(vec4f(), found, k < ne.x && index.y < ne.y);
     {% for i in range(4) %}
     values[thread * 4u + {{ i }}u] = x[{{ i }}];
     {% endfor %}
