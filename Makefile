@@ -8,7 +8,9 @@ INSTALLED := $(VENV)/installed
 .DELETE_ON_ERROR:
 
 run: setup
-	model=$$($(BIN)/python tools/fetch_model.py smollm2-135m-q4_k_m) && $(BIN)/ggml-gpu verify "$$model"
+	model=$$($(BIN)/python tools/fetch_model.py smollm2-135m-q4_k_m) && \
+		$(BIN)/ggml-gpu run "$$model" -p "Why is the sky blue?" -n 24 && \
+		$(BIN)/ggml-gpu verify "$$model"
 
 # What is slow to make is made first, so that pytest's workers do not wait on each other.
 test: setup

@@ -1,6 +1,7 @@
 """Fixtures for all the tests. Without an adapter they fail; nothing is skipped."""
 
 import copy
+import functools
 import logging
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.bench import synthetic
 from ggml_gpu.cli import main
 from ggml_gpu.executor import Executor
 from ggml_gpu.profile import AVX2, PROFILES
@@ -87,6 +89,13 @@ def reordered_sums(monkeypatch):
     """Makes the kernels add the lanes of avx2's dot products in another order than the CPU does."""
     dot = {type: replace(order, tree=order.tree[::-1]) for type, order in AVX2.dot.items()}
     monkeypatch.setitem(PROFILES, "avx2", replace(AVX2, dot=dot))
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """Gives the path of a two-layer Llama in one of synthetic.MIXES."""
+    folder = tmp_path_factory.mktemp("models")
+    return functools.cache(lambda mix="q8_0": synthetic.write_model(folder / f"{mix}.gguf", synthetic.TINY, mix))
 
 
 class Finished(NamedTuple):

@@ -1,11 +1,16 @@
 """What `bench` runs."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
-from ggml_gpu.bench import loading
+from ggml_gpu.bench import loading, synthetic
 from ggml_gpu.bench.kernels import Timing, copy_ceiling, kernels, time_kernel
+from ggml_gpu.bench.models import Lengths, ModelTiming, peer_rates, time_model
+from ggml_gpu.bridge.backend.registration import Options
+from ggml_gpu.bridge.header import read_header
 from ggml_gpu.device import Device
-from ggml_gpu.errors import ArgumentError
+from ggml_gpu.errors import ArgumentError, DeviceError
 from ggml_gpu.validate.verify import Judge
 
 
@@ -20,3 +25,24 @@ def kernel_timings(device: Device, only: str = "") -> Iterator[Timing]:
         yield time_kernel(device, kernel, judge, ceiling.rate)
     if only in loading.NAME:
         yield loading.time_loading(device, small)
+
+
+def model_timings(device: Device, names: list[str], options: Options, peers: list[Path]) -> Iterator[ModelTiming]:
+    """A name is a file or a mix. A software adapter gets a tiny model and short runs."""
+    small = device.gpu.adapter.software
+    for name in names:
+        if name not in synthetic.MIXES:
+            read_header(name)
+    lengths = Lengths(16, 4, 32) if small else Lengths()
+    ceiling = copy_ceiling(device, small).rate
+    if not ceiling:
+        raise DeviceError("a plain copy gave wrong bytes")
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(name)
+            if name in synthetic.MIXES:
+                shape = synthetic.TINY if small else synthetic.LLAMA_8B
+                path = synthetic.write_model(Path(folder, "model.gguf"), shape, name)
+            timing = time_model(path, name, options, device.threads, ceiling * 1e9, lengths)
+            timing.rates.update(peer_rates(peer, path, device.threads, lengths) for peer in peers)
+        yield timing

@@ -45,8 +45,7 @@ def write_model(path: Path, shape: Shape, mix: str) -> Path:
     writer.add_head_count_kv(shape.kv_heads)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_rope_freq_base(5e5)
-    writer.add_vocab_size(shape.vocabulary)
-    writer.add_tokenizer_model("none")
+    _add_tokenizer(writer, shape.vocabulary)
     tensors = list(_tensors(shape, *MIXES[mix]))
     for name, type, rows, length in tensors:
         size, kind = BY_NAME[type].row_size(length), gguf.GGMLQuantizationType(BY_NAME[type].id)
@@ -63,6 +62,19 @@ def write_model(path: Path, shape: Shape, mix: str) -> Path:
         writer.write_tensor_data(pool[inputs.integers(len(pool), rows)])
     writer.close()
     return path
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, size: int) -> None:
+    """A token for each byte and for a space, and made-up words."""
+    kinds = gguf.TokenType
+    tokens = {"<unk>": kinds.UNKNOWN, "<s>": kinds.CONTROL, "</s>": kinds.CONTROL, "\u2581": kinds.NORMAL}
+    tokens |= {f"<0x{byte:02X}>": kinds.BYTE for byte in range(256)}
+    tokens |= {f"\u2581word{number}": kinds.NORMAL for number in range(size - len(tokens))}
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(list(tokens))
+    writer.add_token_types(list(tokens.values()))
+    writer.add_add_space_prefix(False)
+    writer.add_chat_template("{{ bos_token }}Q: {{ messages[0].content }}{{ eos_token }}A:")
 
 
 def _tensors(shape: Shape, usual: str, finer: str) -> Iterator[tuple[str, str, int, int]]:

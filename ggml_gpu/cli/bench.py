@@ -1,27 +1,44 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ggml_gpu.bench.kernels import Timing
-from ggml_gpu.bench.suite import kernel_timings
+from ggml_gpu.bench.models import ModelTiming
+from ggml_gpu.bench.suite import kernel_timings, model_timings
+from ggml_gpu.bridge.backend.registration import Options
 from ggml_gpu.cli import options, output
 from ggml_gpu.device import Device
 
+_MODELS = "GGUF files, or q8_0, q4_k_m, q4_0 or f16 for a generated Llama-3-8B shape. Without any, kernels are timed."
+
 
 def bench(
+    models: Annotated[list[str] | None, typer.Argument(help=_MODELS)] = None,
     only: Annotated[str, typer.Option(help="Time only the kernels with this text in their name.")] = "",
+    peer: Annotated[
+        list[Path] | None, typer.Option(help="Another backend's llama-bench, to time on the same models.", exists=True)
+    ] = None,
+    profile: Annotated[str, typer.Option(help="The CPU build that models equal.")] = "avx2",
+    threads: Annotated[int, typer.Option(help="The CPU threads that models play, and that the CPU gets.")] = 16,
+    fuse: options.Fuse = True,
     adapter: options.Adapter = None,
     as_json: options.Json = False,
 ) -> None:
-    """Time kernels beside the real CPU ggml and the copy ceiling. Bits are checked first."""
-    device = Device(adapter=adapter)
-    timings = list(output.tracked(kernel_timings(device, only), "Timing"))
+    """Time kernels or whole models beside the real CPU ggml and the memory's ceiling. Bits are checked first."""
+    wanted = Options(profile, None, adapter, fuse=fuse)
+    device = Device(threads=threads, adapter=adapter)
+    kernels = [] if models else list(output.tracked(kernel_timings(device, only), "Timing"))
+    timings = list(output.tracked(model_timings(device, models, wanted, peer or []), "Timing")) if models else []
     if as_json:
-        output.print_json({"adapter": str(device.gpu.adapter), "kernels": timings})
+        output.print_json({"adapter": str(device.gpu.adapter), "kernels": kernels, "models": timings})
     else:
         output.say(f"{device.gpu.adapter}, {device.arithmetic.name} arithmetic")
-        output.table(["Kernel", "Bits", ">Time", ">GPU", ">CPU", "Unit", ">Of copy"], map(_row, timings))
-    raise typer.Exit(1 if any(timing.differing for timing in timings) else 0)
+        if kernels:
+            output.table(["Kernel", "Bits", ">Time", ">GPU", ">CPU", "Unit", ">Of copy"], map(_row, kernels))
+        for timing in timings:
+            _print_model(timing)
+    raise typer.Exit(1 if any(one.differing for one in kernels) or any(one.differing for one in timings) else 0)
 
 
 def _row(timing: Timing) -> tuple[str | None, ...]:
@@ -34,3 +51,27 @@ def _row(timing: Timing) -> tuple[str | None, ...]:
         timing.unit,
         f"{timing.share_of_copy:.0%}" if timing.share_of_copy else None,
     )
+
+
+def _print_model(timing: ModelTiming) -> None:
+    output.say(f"{timing.name}: {timing.differing:,} logits differ from the CPU's")
+    lengths = timing.lengths
+    rows = [(name, f"{rates.prompt:,.1f}", f"{rates.generating:,.1f}") for name, rates in timing.rates.items()]
+    output.table(["Backend, tok/s", f">pp{lengths.prompt}", f">tg{lengths.steps}"], rows)
+    figures = {
+        f"Generating after {lengths.depth:,} tokens": (timing.deep_rate, "{:,.1f} tok/s"),
+        "Share of the memory ceiling": (timing.share_of_ceiling, "{:.0%}"),
+        "Host time for a token": (timing.host_seconds and timing.host_seconds * 1e3, "{:.2f} ms"),
+        "GPU memory, to llama.cpp's buffers": (timing.memory_ratio, "{:.3f}"),
+        "Warm start to the first token": (timing.first_token_seconds, "{:.1f} s"),
+    }
+    output.table(["Figure", ">Value"], [(name, form.format(x)) for name, (x, form) in figures.items() if x is not None])
+    for name, kernels in timing.profiles.items():
+        total = sum(kernel.seconds for kernel in kernels)
+        output.table(
+            [f"Kernels of a {name}", ">Dispatches", ">Each, us", ">Share"],
+            [
+                (k.name, k.dispatches, f"{k.seconds / k.dispatches * 1e6:,.1f}", f"{k.seconds / total:.1%}")
+                for k in kernels
+            ],
+        )

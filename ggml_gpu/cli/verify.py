@@ -1,18 +1,20 @@
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ggml_gpu.bridge.header import read_header
+from ggml_gpu.bridge.hub import model_file
 from ggml_gpu.cli import options, output
 from ggml_gpu.device import Device
-from ggml_gpu.validate.verify import Report
 from ggml_gpu.validate.selection import checks_for
+from ggml_gpu.validate.verify import Report
 
 
 def verify(
-    model: Annotated[Path | None, typer.Argument(help="A GGUF file whose matrices to use.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[MODEL]", help="A model whose matrices and logits to compare.")
+    ] = None,
     profile: options.Profile = None,
     threads: options.Threads = 4,
     adapter: options.Adapter = None,
@@ -20,6 +22,7 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Run the GPU and the real ggml on the same inputs, and compare every bit."""
+    model = model_file(name) if name else None
     if model:
         read_header(model)  # a bad file is refused before an adapter is checked
     device = Device(profile or "avx2", threads, adapter)

@@ -14,12 +14,14 @@ from ggml_gpu.graph import Dispatch, Hardware, round_up
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.adapters import Adapter
 from ggml_gpu.runtime.arithmetic import Arithmetic
+from ggml_gpu.runtime.stopwatch import Stopwatch
 from ggml_gpu.view import Memory
 
 ALIGNMENT = 256  # of a binding's offset; no adapter needs more
 MAX_MEMORY = 1 << 40  # refused without asking the driver
 _MAX_HELD_BACK = 64 << 20
 F64_FEATURES = {"shader-f64", "shader-int64"}  # the integers give access to a double's bits
+_CLOCK_FEATURES = {"timestamp-query", "timestamp-query-inside-passes"}
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 
 
@@ -27,8 +29,10 @@ class Gpu:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         self.has_f64 = adapter.handle.features >= F64_FEATURES
+        self.has_clock = adapter.handle.features >= _CLOCK_FEATURES
+        features = [*(F64_FEATURES if self.has_f64 else ()), *(_CLOCK_FEATURES if self.has_clock else ())]
         try:
-            self.device = adapter.handle.request_device_sync(required_features=F64_FEATURES if self.has_f64 else ())
+            self.device = adapter.handle.request_device_sync(required_features=features)
         except RuntimeError as error:
             raise DeviceError(f"cannot open {adapter}: {' '.join(str(error).split())}") from error
         limits = self.device.limits
@@ -37,6 +41,7 @@ class Gpu:
         self.binding_size: int = min(limits["max-storage-buffer-binding-size"], self.buffer_size, 1 << 31)
         self.lock = threading.RLock()  # scratch and staging buffers are shared
         self.dispatched: Counter[str] = Counter()
+        self.stopwatch: Stopwatch | None = None  # while it is set, it times every program
         self._buffers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._scratch: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self._pipelines: dict[Hashable, Any] = {}

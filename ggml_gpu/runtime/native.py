@@ -1,13 +1,14 @@
 """The calls that go to wgpu-native past wgpu-py's public API, because it lacks them or is too slow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import wgpu
 from wgpu.backends.wgpu_native import _api
 
 from ggml_gpu.errors import DeviceError, OutOfMemoryError
+from ggml_gpu.graph import Dispatch
 
 ffi, lib = _api.ffi, _api.lib
 checked = _api.libf  # the same functions, raising the errors that they report
@@ -54,15 +55,30 @@ def bind_group(device: Any, layout: Any, ranges: Sequence[tuple[Any, int, int]])
     return ffi.gc(checked.wgpuDeviceCreateBindGroup(device._internal, descriptor), lib.wgpuBindGroupRelease)
 
 
-def record_pass(encoder: Any, launches: Sequence[tuple[Any, Any, int, int]]) -> None:
-    """Records (pipeline, bind group, x, y) launches. Their errors surface when the encoder is finished."""
+class Launch(NamedTuple):
+    pipeline: Any
+    group: Any
+    x: int
+    y: int
+    dispatch: Dispatch
+
+
+def record_pass(encoder: Any, runs: Iterable[Sequence[Launch]], clock: Any = None) -> None:
+    """Errors surface when the encoder is finished. A query set as `clock` gets the time before and after each run."""
     handle = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
-    for pipeline, group, x, y in launches:
-        lib.wgpuComputePassEncoderSetPipeline(handle, pipeline._internal)
-        lib.wgpuComputePassEncoderSetBindGroup(handle, 0, group, 0, ffi.NULL)
-        lib.wgpuComputePassEncoderDispatchWorkgroups(handle, x, y, 1)
+    for number, launches in enumerate([(), *runs]):
+        for pipeline, group, x, y, _ in launches:
+            lib.wgpuComputePassEncoderSetPipeline(handle, pipeline._internal)
+            lib.wgpuComputePassEncoderSetBindGroup(handle, 0, group, 0, ffi.NULL)
+            lib.wgpuComputePassEncoderDispatchWorkgroups(handle, x, y, 1)
+        if clock:
+            lib.wgpuComputePassEncoderWriteTimestamp(handle, clock._internal, number)
     checked.wgpuComputePassEncoderEnd(handle)
     lib.wgpuComputePassEncoderRelease(handle)
+
+
+def seconds_per_tick(device: Any) -> float:
+    return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal)) * 1e-9
 
 
 def write_buffer(device: Any, buffer: Any, offset: int, data: memoryview) -> None:

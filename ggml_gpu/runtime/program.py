@@ -15,13 +15,6 @@ from ggml_gpu.runtime.grids import with_grid
 from ggml_gpu.view import View
 
 
-class _Launch(NamedTuple):
-    pipeline: Any
-    group: Any
-    x: int
-    y: int
-
-
 class _Copy(NamedTuple):
     source: Any
     source_offset: int
@@ -75,7 +68,11 @@ class Program:
             self._held += [buffer for buffer, _, _ in ranges]
             group = native.bind_group(gpu.device, gpu.layout(len(dispatch.views)), ranges)
             rows = ceil_div(dispatch.groups, shaders.GRID_WIDTH)
-            steps.append(_Launch(gpu.pipeline(dispatch, arithmetic), group, ceil_div(dispatch.groups, rows), rows))
+            steps.append(
+                native.Launch(
+                    gpu.pipeline(dispatch, arithmetic), group, ceil_div(dispatch.groups, rows), rows, dispatch
+                )
+            )
             steps += write_back
         return steps
 
@@ -98,8 +95,10 @@ class Program:
         with native.gpu_errors("recording a graph"):
             encoder = self._gpu.device.create_command_encoder()
             for kind, steps in self._runs:
-                if kind is _Launch:
-                    native.record_pass(encoder, steps)
+                if kind is native.Launch and self._gpu.stopwatch:
+                    self._gpu.stopwatch.record(encoder, steps)
+                elif kind is native.Launch:
+                    native.record_pass(encoder, [steps])
                 else:
                     for copy in steps:
                         encoder.copy_buffer_to_buffer(*copy)

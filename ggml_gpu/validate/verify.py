@@ -21,6 +21,7 @@ class Outcome:
     comparison: Comparison
     # Why a recorded digest stood in for the real ggml. A digest cannot tell which values differ, so all count.
     by_digest: str | None = None
+    gpu_share: float | None = None  # of a model's nodes
 
 
 Check = Callable[[], Outcome]
@@ -39,6 +40,7 @@ class Row:
 class Report:
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    gpu_share: float | None = None
 
     @property
     def values(self) -> int:
@@ -57,6 +59,9 @@ class Report:
         row.differing += outcome.comparison.differing
         if outcome.comparison.differing and not row.first:
             row.first = f"{outcome.case}: {outcome.comparison.first or 'the digest differs'}"
+        if outcome.gpu_share is not None:
+            self.gpu_share = outcome.gpu_share
+            self.notes.append(f"{outcome.gpu_share:.1%} of the model's nodes ran on the GPU.")
         if outcome.by_digest:
             note = f"Compared with digests recorded from the real ggml, because {outcome.by_digest}."
             if note not in self.notes:

@@ -21,6 +21,10 @@ class Arenas:
     def __init__(self) -> None:
         self._arenas: dict[int, Arena] = {}
 
+    @property
+    def size(self) -> int:
+        return sum(arena.memory.size for arena in self._arenas.values())
+
     def add(self, memory: Memory) -> Arena:
         number = next(_numbers)
         self._arenas[number] = Arena(memory, number * 2 * MAX_MEMORY)

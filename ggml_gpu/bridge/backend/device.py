@@ -56,6 +56,11 @@ class Backend:
     def profile(self) -> str:
         return self.executor.profile
 
+    @property
+    def allocated(self) -> int:
+        """The bytes of the buffers that ggml has asked for."""
+        return self._arenas.size
+
     @contextmanager
     def reporting_to(self, listener: Callable[[BaseException], object]) -> Iterator[None]:
         """For a caller that will raise the failures itself."""

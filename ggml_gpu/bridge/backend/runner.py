@@ -60,7 +60,7 @@ class Runner:
         with self._gpu.lock, native.gpu_errors("computing"):
             self.note_change()
             plan = self._plan_for(cgraph, threads)
-            recorded, plan.recorded = plan.recorded, None
+            recorded, plan.recorded = None if self._gpu.stopwatch else plan.recorded, None
             for part in plan.parts:
                 part.run(recorded) if isinstance(part, Program) else part()
             if plan.result:
@@ -68,7 +68,7 @@ class Runner:
             # The host is idle from here on. A graph that has come twice will come again.
             plan.runs += 1
             match plan.parts:
-                case [Program() as program] if plan.runs > 1:
+                case [Program() as program] if plan.runs > 1 and not self._gpu.stopwatch:
                     plan.recorded = program.record()
             self.on_gpu.update(plan.on_gpu)
             self.on_host.update(plan.on_host)
