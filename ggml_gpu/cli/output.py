@@ -40,7 +40,14 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_column(name.lstrip(">"), justify="right" if name.startswith(">") else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(plain("" if cell is None else f"{cell:,}" if type(cell) is int else cell) for cell in row))
-    (_out if _out.is_terminal else Console(width=_UNLIMITED_WIDTH)).print(grid, "")
+    if _out.is_terminal:
+        _out.print(grid, "")
+        return
+    # For a file or a pipe, each row is one line, with no padding at its end.
+    wide = Console(width=_UNLIMITED_WIDTH)
+    with wide.capture() as captured:
+        wide.print(grid, "")
+    print(*map(str.rstrip, captured.get().splitlines()), sep="\n")
 
 
 def print_json(report: object) -> None:

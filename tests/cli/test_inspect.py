@@ -23,6 +23,7 @@ def test_tables(cli, model):
     status, out, err = cli("inspect", model)
     lines = {" ".join(line.split()) for line in out.splitlines()}
     assert (status, err) == (0, "")
+    assert " \n" not in out
     assert lines >= {
         "GGUF version 3: 2 tensors, 2,628 bytes, 1 file(s)",
         "name tiny",
