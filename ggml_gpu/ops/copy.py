@@ -15,7 +15,10 @@ __all__ = ["cast", "cont", "cont_1d", "cont_2d", "cont_3d", "cont_4d", "cpy", "d
 
 FLOATS = ("f32", "f16", "bf16")
 # The types that floats can be written as. shaders/ops/from_float has a file for each quantized one.
-FROM_FLOAT = (*FLOATS, "f8_e4m3", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1")
+FROM_FLOAT = (
+    *(*FLOATS, "f8_e4m3", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "q1_0", "q2_0", "tq1_0", "tq2_0", "mxfp4", "nvfp4"),
+    *("q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"),
+)
 
 _THREADS = 256
 
@@ -52,9 +55,10 @@ def dup(a: Tensor) -> Tensor:
 def cast(a: Tensor, type: str) -> Tensor:
     """Converts to another type.
 
-    F32, F16 and BF16 convert to each other, to and from F8_E4M3, and to the quantized types that a KV cache can have.
+    F32, F16 and BF16 convert to each other, to and from F8_E4M3, and to each quantized type but the IQ1 to IQ3.
     I32 converts to and from F32, and any weight type to F32. Floats round to nearest even, and F8_E4M3 saturates.
     To I32 they are cut toward zero, and what does not fit becomes -2**31, as on x86.
+    An IQ4_NL block of zeros gets a scale of 0 and codes of 0, where the CPU's codes are whatever was on its stack.
     """
     expect_tensors("cast", a)
     expect(isinstance(type, str), f"cast takes the name of a type, not {type!r}")

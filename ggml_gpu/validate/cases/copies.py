@@ -40,7 +40,7 @@ def _from_floats(source: str, type: str, kind: str, length: int = 96, profile: s
         a = g.cast(floats, source) if source == "bf16" else floats
         result = g.cast(g.permute(a, 0, 2, 1, 3), type)
         # Blocks are compared as bytes, in which one NaN would not stand for another.
-        return g.cast(result, "f32") if kind == "special" and type in WEIGHT_TYPES else result
+        return g.cast(result, "f32") if kind in ("overflow", "special") else result
 
     return Case("cast", f"{source} to {type}, rows of {length}", build, kind, profile)
 
@@ -61,6 +61,18 @@ def _rounding_edges(type: str) -> Case:
         return g.cast(g.tensor(bits.reshape(-1, 256).view(np.float32)), type)
 
     return Case("cast", f"f32 edges to {type}", build)
+
+
+def _near_powers_of_two(type: str) -> Case:
+    def build(g: Any, inputs: Inputs) -> Any:
+        """Blocks whose largest element is a power of two, or just far enough below one for log2f to tell, or not."""
+        steps = np.array([0, 1, 2, 3, 5, 6, 11, 12, 22, 23, 44, 45, 88, 89], np.uint32)
+        peaks = ((np.arange(1, 255, dtype=np.uint32)[:, None] << 23) - steps).view(np.float32).reshape(-1, 1)
+        rows = (inputs.floats(len(peaks), 64) / 4 * peaks).astype(np.float32)
+        rows[:, ::16] = peaks
+        return g.cast(g.tensor(rows), type)
+
+    return Case("cast", f"peaks near powers of two to {type}", build)
 
 
 def _from_integers(g: Any, inputs: Inputs) -> Any:
@@ -125,7 +137,10 @@ def _casts() -> Iterator[Case]:
     yield from (_from_floats("f16", type, "heavy", 33) for type in ("f32", "bf16", "f8_e4m3"))
     for type in FROM_FLOAT:
         if (block := BY_NAME[type].block) > 1:
-            yield from (_from_floats("f32", type, kind, 3 * block) for kind in KINDS)
+            # The CPU leaves the codes of an IQ4_NL block unset if all its elements are tiny.
+            kinds = [kind for kind in KINDS if type != "iq4_nl" or kind not in ("zero", "subnormal")]
+            yield from (_from_floats("f32", type, kind, 3 * block) for kind in kinds)
+    yield from (_near_powers_of_two(type) for type in ("mxfp4", "nvfp4"))
     yield _from_floats("f32", "q8_0", "special", profile="avx512")
     yield _from_floats("f16", "q8_0", "heavy")
     yield _from_floats("bf16", "q4_0", "heavy")

@@ -8,14 +8,26 @@ alias Unit = array<u32, {{ types.out.size // 4 + 1 }}>;
 var<private> x: array<f32, UNIT>;
 var<private> block: Unit;
 
+// Hides a loop's count, so that compilers do not write out its long body that many times.
+fn rolled(count: u32) -> u32 {
+    return count | params.zero;
+}
+
 // For a field that stays within one word.
 fn put_bits(byte: u32, shift: u32, bits: u32) {
     block[byte / 4u] |= bits << (byte % 4u * 8u + shift);
 }
 
-// Code i of 32 in 16 bytes whose low nibbles come before their high ones.
-fn put_nibble(byte: u32, i: u32, code: u32) {
-    put_bits(byte + i % 16u, i / 16u * 4u, code & 15u);
+// The low `width` bits of value i of an array that starts at `byte`.
+// The values fill the lowest free bits of `stride` bytes in turn, and then go on to the next bytes.
+fn put_field(byte: u32, width: u32, stride: u32, i: u32, value: u32) {
+    let per_byte = 8u / width;
+    let at = byte + i / stride / per_byte * stride + i % stride;
+    put_bits(at, i / stride % per_byte * width, value & ((1u << width) - 1u));
+}
+
+fn signed_byte(bits: u32) -> i32 {
+    return bitcast<i32>(bits << 24u) >> 24u;
 }
 
 // The first element of the largest size, with its sign. NaNs are passed over.

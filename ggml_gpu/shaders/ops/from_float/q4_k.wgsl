@@ -1,0 +1,10 @@
+// quantize_row_q4_K_ref.
+const TOP = 15;
+const FIRST_TRY = -1.0;
+const TRIES = 21;
+{% include "ops/from_float/six_bit_scales.wgsl" %}
+
+fn quantize() {
+    fit_and_put_scales();
+    put_codes(16u, 4u, 32u, 0u);
+}

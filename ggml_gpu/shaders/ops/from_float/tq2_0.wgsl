@@ -1,0 +1,9 @@
+// quantize_row_tq2_0_ref: two bits to an element.
+{% include "ops/from_float/ternary.wgsl" %}
+
+fn quantize() {
+    let factor = put_size();
+    for (var i = 0u; i < UNIT; i++) {
+        put_field(0u, 2u, 32u, i, trit(i, factor));
+    }
+}
