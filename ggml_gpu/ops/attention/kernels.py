@@ -24,7 +24,8 @@ TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a 
 TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
 
 _THREADS = 256
-_MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in 32 KiB of workgroup memory
+_FAST_MEMORY = 32768  # the workgroup memory that the fast kernels need
+_MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in that
 _PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
 
 
@@ -107,10 +108,12 @@ class _Planner:
         return not self.target.hardware.software and self.target.hardware.fast_floats
 
     @property
-    def _fast_rows(self) -> bool:
-        v = self.part.views["v"]
+    def _fast_values(self) -> bool:
+        """Whether the fast kernels can run here, and read V."""
+        v, hardware = self.part.views["v"], self.target.hardware
         readable = _aligned(v if v.type in (F16, F32) else _expansion(v).out)
-        return self.target.hardware.fast_floats and readable and v.ne[0] <= _MAX_FAST_SIZE
+        roomy = hardware.workgroup_memory >= _FAST_MEMORY and v.ne[0] <= _MAX_FAST_SIZE
+        return hardware.fast_floats and readable and roomy
 
     @property
     def _fast_keys(self) -> bool:
@@ -121,14 +124,14 @@ class _Planner:
     @property
     def _needs_dots(self) -> bool:
         whole_vectors = self.part.q.ne[0] % self.target.profile.dot["f16"].spare_vector == 0
-        return self.path.name != "tiled" and not (self._fast_rows and self._fast_keys and whole_vectors)
+        return self.path.name != "tiled" and not (self._fast_values and self._fast_keys and whole_vectors)
 
     def _span_size(self) -> int:
         part, target = self.part, self.target
         size = min(part.keys_that_fit(self.path, target), part.keys_that_scratch_holds(target, dots=self._needs_dots))
         if target.hardware.software:
             # lavapipe leaves every loop of an invocation after 65,535 iterations in all.
-            plain_rows = self.path.name != "tiled" and not self._fast_rows
+            plain_rows = self.path.name != "tiled" and not self._fast_values
             size = min(size, TILE * (8 if plain_rows else 32768 // (part.q.ne[0] + 1024)))
         return size if size >= part.keys else size // TILE * TILE
 
@@ -195,7 +198,7 @@ class _Planner:
         first_chunk = span.first_key // self.path.chunk_size
         chunks = ceil_div(span.first_key + span.keys, self.path.chunk_size) - first_chunk
         params = {"first_chunk": first_chunk, "chunks": chunks}
-        if not self._fast_rows:
+        if not self._fast_values:
             yield self._dispatch("rows_plain", ceil_div(out.elements * chunks, 64), 64, span, views, params)
             return
         key_size, value_size = 0 if "dots" in views else span.q.ne[0], out.ne[0]
@@ -225,7 +228,7 @@ class _Planner:
         out, share, queries = views["out"], self.path.share, span.q.ne[QUERIES]
         params = {"first_row": span.first_row, "share": share}
         vector = self.target.profile.vector
-        fast = self._fast_keys and self._fast_rows and span.keys == self.path.keys
+        fast = self._fast_keys and self._fast_values and span.keys == self.path.keys
         if fast:
             width = min(TILE_WIDTH, round_up(out.ne[0], 64))
             # A share that begins inside a head adds a tile. Workgroups past a head's last tile do nothing.

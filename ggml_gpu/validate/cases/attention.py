@@ -130,7 +130,9 @@ def cases() -> Iterator[Case]:
             yield options.case(profile=profile)
             for kind in ("random", "subnormal", "overflow"):
                 yield replace(shape, k="f32", v="f32", scale=_STEEP, only="v").case(kind, profile)
-            yield replace(shape, k="f32", v="f32", keys=shape.keys + 50, climb=92.0, only="v").case("overflow", profile)
+            yield replace(shape, k="f32", v="f32", keys=shape.keys + 50, climb=102.0, only="v").case(
+                "overflow", profile
+            )
         for type in ("q8_0", "q4_0", "bf16", "f8_e4m3"):
             yield replace(_ROWS, k=type, v=type, scale=0.01).case(profile=profile)
     for threads in (1, 3, 16, 256):
