@@ -6,7 +6,7 @@ fn libm_expm1f(x: f32) -> f32 {
     if (magnitude(x) < bitcast<u32>(0x1p-25f) || is_nan(x)) {
         return x;
     }
-    if (greater(x, 0x1.62e3p+6)) {
+    if (greater(x, 0x1.62e42ep+6)) {
         return from_bits(INFINITY);
     }
     if (greater(-0x1.2b7086p+4, x)) {
