@@ -7,7 +7,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu import ops
-from ggml_gpu.graph import Node
+from ggml_gpu.graph import Graph, Node
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
 from ggml_gpu.validate.case import Case
 from ggml_gpu.validate.cases import families
@@ -47,7 +47,7 @@ def test_an_op_in_place_writes_only_its_view(executor, dtype, columns):
     a, b = inputs.floats(5, 32, dtype=dtype), inputs.floats(columns.stop - columns.start, dtype=dtype)
     whole = executor.tensor(a)
     part = whole.view.slice(0, columns.start, columns.stop)
-    executor.program([Node("mul", part, (part, executor.tensor(b).view))]).run()
+    executor.program(Graph([Node("mul", part, (part, executor.tensor(b).view))])).run()
     a[:, columns] *= b
     assert_same(a, whole)
 
