@@ -21,7 +21,7 @@ def _blocks(type: str) -> Iterator[Case]:
     for profile in STOCK_PROFILES:
         # The profiles differ only in what they repack, so the first takes every kind of input.
         for kind in KINDS if profile == "avx2" else ("heavy", "special"):
-            for n in (3, 35):
+            for n in (3, 9, 35) if weights.tiled else (3, 35):
                 yield product(type, 24, k, n, kind=kind, profile=profile)
             if weights.repack_step:
                 yield product(type, 24, k, 35, weight=True, kind=kind, profile=profile)
@@ -55,7 +55,17 @@ def _near_smallest_normal(profile: str) -> Case:
     return Case("mul_mat bf16", "near the smallest normal", build, profile=profile)
 
 
-def _hadamard(length: int, *rows: int, dtype: str = "float32", kind: str = "heavy", profile: str = "avx2") -> Case:
+def _negative_zero(m: int, n: int, profile: str) -> Case:
+    """Every lane underflows to -0, which vec_dot then adds to +0 and tinyBLAS keeps."""
+
+    def build(g: Any, inputs: Inputs) -> Any:
+        a = g.cast(g.tensor(np.full((m, 64), -(2.0**-100), np.float32)), "bf16")
+        return g.mul_mat(a, g.tensor(np.full((n, 64), 2.0**-100, np.float32)))
+
+    return Case("mul_mat bf16", f"{m}x64 by {n} of -0", build, profile=profile)
+
+
+def hadamard(length: int, *rows: int, dtype: str = "float32", kind: str = "heavy", profile: str = "avx2") -> Case:
     def build(g: Any, inputs: Inputs) -> Any:
         # Where the hint is followed, the matrix is never read.
         matrix = inputs.floats(length, length) if length <= 256 else np.zeros((length, length), np.float16)
@@ -69,14 +79,16 @@ def cases() -> Iterator[Case]:
     for type in WEIGHT_TYPES:
         if type not in COMMON_TYPES:
             yield from _blocks(type)
+    yield product("mxfp4", 3, 2051 * 32, 1, kind="heavy")  # more than one dispatch
     for profile in STOCK_PROFILES:
         yield from _floats("f8_e4m3", profile)
     for profile in (*STOCK_PROFILES, AVX512_NO_BF16.name):
         yield from _floats("bf16", profile)
         yield _near_smallest_normal(profile)
+        yield from (_negative_zero(m, n, profile) for m, n in ((13, 7), (12, 7), (131, 70)))
     for type, b_type in (("bf16", "bf16"), ("f32", "bf16"), ("f8_e4m3", "f16")):
         yield from (product(type, m, 189, 7, b_type=b_type, kind="heavy") for m in (12, 13))
     for profile in (*STOCK_PROFILES, "invariant"):
-        yield from (_hadamard(128, 3, 7, kind=kind, profile=profile) for kind in KINDS)
-    yield from (_hadamard(length, 2, 3, 5) for length in (1, 2, 64, 1024, 4096))
-    yield _hadamard(512, 3, 1, dtype="float16")
+        yield from (hadamard(128, 3, 7, kind=kind, profile=profile) for kind in KINDS)
+    yield from (hadamard(length, 2, 3, 5) for length in (1, 2, 64, 1024, 4096))
+    yield hadamard(512, 3, 1, dtype="float16")
