@@ -4,6 +4,7 @@ from ggml_gpu.ops.arrange import *
 from ggml_gpu.ops.attention import *
 from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
+from ggml_gpu.ops.experts import *
 from ggml_gpu.ops.generate import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *

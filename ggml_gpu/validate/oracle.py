@@ -45,6 +45,7 @@ class Oracle:
     def __init__(self, library: Library, registry: Any, threads: int, repack: bool, reference: bool = False) -> None:
         self._library, self._lib, self._registry, self._repack = library, library.declared, registry, repack
         self._cleanup = ExitStack()
+        self._stacked_weights: dict[Any, tuple[NDArray[Any], str | None]] = {}
         self._cleanup.enter_context(library.logging_to(lambda level, text: None))  # repack reports every tensor
         self._device = self._lib.ggml_backend_reg_dev_get(registry, 0)
         self._backend = self._lib.ggml_backend_dev_init(self._device, ffi.NULL)
@@ -70,9 +71,21 @@ class Oracle:
         return call
 
     def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Any:
+        tensor = self._loaded(array, type, repack=weight and array.ndim == 2)
+        if weight and array.ndim == 3:
+            self._stacked_weights[tensor] = array, type
+        return tensor
+
+    def mul_mat_id(self, experts: Any, b: Any, ids: Any) -> Any:
+        """llama.cpp repacks a stack of matrices only if it loads it for this op."""
+        if experts in self._stacked_weights and experts.ne[2] > 1:
+            experts = self._loaded(*self._stacked_weights[experts], repack=True)
+        return self._op("mul_mat_id", self._context, experts, b, ids)
+
+    def _loaded(self, array: NDArray[Any], type: str | None, repack: bool) -> Any:
         kind, ne = layout_of(array, type)
         tensor = None
-        if weight and self._repack and len(ne) == 2 and (repacking := self._repacking()):
+        if repack and self._repack and (repacking := self._repacking()):
             tensor = self._allocated(kind, ne, repacking)
         # ggml marks the tensors that it can repack, and llama.cpp keeps the others in plain memory.
         if tensor is None or not tensor.extra:

@@ -25,16 +25,20 @@ STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
 THREADS_PER_ROW = 8  # of those
 
 
+def has_tiles(order: BlockOrder, target: Target) -> bool:
+    return target.hardware.fast_floats and (order.lanes == 1 or order.step == 1)
+
+
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     runs = round_up(product.k // RUN, _SPAN)
     software = target.hardware.software
     doubled = order.form == "vec_dot" and WEIGHT_TYPES[product.a.type.name].dot.second in ("turns", "block")
     micro = (2, 2) if software else (4, 2) if doubled else (4, 4) if order.lanes > 1 else (8, 4)
+    micro = (micro[0], min(micro[1], ceil_div(product.widest_tile, 16)))
     tiled = (
-        target.hardware.fast_floats
+        has_tiles(order, target)
         and product.n >= _MIN_TILED_COLUMNS
         and runs <= _MAX_RUNS
-        and (order.lanes == 1 or order.step == 1)
         and 16 * max(micro) * runs * _RUN_BYTES <= scratch_limit(target)
     )
     planner = _Planner(order, target, runs, micro if tiled else None)

@@ -13,6 +13,7 @@ from ggml_gpu.view import View
 
 _HADAMARD = ENUMS["hint"].index("src0_is_hadamard")
 _REPACKED_ROWS = 8  # rows that repack interleaves
+MIN_TILED_COLUMNS = 8  # for the CPU's tiled path
 
 
 class Path(NamedTuple):
@@ -86,7 +87,7 @@ def _block_paths(product: Product, target: Target) -> list[Path]:
             Path("repack gemm", product.columns(0, fours), BlockOrder("repack", kind.repack_step, by_four=True)),
             Path("repack gemv", product.columns(fours, product.n), BlockOrder("repack", kind.step)),
         ]
-    if kind.tiled and target.profile.tiled and product.n >= 8:
+    if kind.tiled and target.profile.tiled and product.n >= MIN_TILED_COLUMNS:
         return [Path("tiled", product, BlockOrder("tiled", kind.step))]
     if kind.tinyblas and target.profile.tinyblas and product.n >= 2:
         require(a.nb[1] % a.type.size == 0, "the CPU misreads rows that are not whole blocks apart; call cont first")

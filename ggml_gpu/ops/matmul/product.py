@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ggml_gpu.graph import Target, round_up
+from ggml_gpu.graph import Dispatch, Target, round_up
 from ggml_gpu.ops.base import Plan
 from ggml_gpu.ops.copy import copy_bits
 from ggml_gpu.view import View
@@ -41,11 +41,19 @@ class Product:
     def views(self) -> dict[str, View]:
         return {"a": self.a, "b": self.b, "out": self.out}
 
+    @property
+    def widest_tile(self) -> int:
+        return _WIDEST_TILE
+
+    def completed(self, dispatch: Dispatch) -> Dispatch:
+        """A dispatch of this product, with whatever more a subclass has to tell the kernels."""
+        return dispatch
+
     def rows(self, start: int, stop: int) -> "Product":
-        return Product(self.a.slice(1, start, stop), self.b, self.out.slice(0, start, stop))
+        return replace(self, a=self.a.slice(1, start, stop), out=self.out.slice(0, start, stop))
 
     def columns(self, start: int, stop: int) -> "Product":
-        return Product(self.a, self.b.slice(1, start, stop), self.out.slice(1, start, stop))
+        return replace(self, b=self.b.slice(1, start, stop), out=self.out.slice(1, start, stop))
 
     def halves(self, by_rows: bool) -> tuple["Product", "Product"]:
         """Cuts between batches if there are several, and otherwise between rows or columns."""
@@ -55,6 +63,9 @@ class Product:
                 repeats = length // self.a.ne[axis] if self.a.ne[axis] > 1 else 1
                 middle = length // repeats // 2 * repeats
                 return self._batches(axis, 0, middle, repeats), self._batches(axis, middle, length, repeats)
+        return self.matrix_halves(by_rows)
+
+    def matrix_halves(self, by_rows: bool) -> tuple["Product", "Product"]:
         cut, length = (self.rows, self.m) if by_rows else (self.columns, self.n)
         middle = round_up(length // 2, _WIDEST_TILE if length > _WIDEST_TILE else 1)
         return cut(0, middle), cut(middle, length)
@@ -89,7 +100,7 @@ def in_pieces(
                 gathered = View.packed(view.type, turned.ne, scratch=f"gathered {name}")
                 yield from copy_bits(turned, gathered, target)
                 piece = replace(piece, **{name: gathered.permuted(*order)})
-        yield from plan(piece)
+        yield from map(piece.completed, plan(piece))
 
 
 def _pieces(product: Product, target: Target, scratch: Callable[[Product], Scratch]) -> Iterator[Product]:

@@ -54,6 +54,9 @@ fn run(group: u32, thread: u32) {
     let index = vec4u(tile.y * ROWS + thread / 8u, tile.xzw);
     let column = first_quad(index, ne);
 {% endif %}
+{% if "ids" in types %}
+    if (!is_chosen(index.zw)) { return; }
+{% endif %}
     let row = row_start(min(index, ne - 1u));
 {% if "addend" in types %}
     let added = addend[address(params.addend, min(index, ne - 1u)) / 4u];

@@ -104,6 +104,9 @@ fn total(sum: Sum) -> f32 {
 fn run(group: u32, thread: u32) {
     let tile = tile_of(group, TILE);
     let seat = seat_of(thread);
+{% if "ids" in types %}
+    if (!is_chosen(tile.first.zw)) { return; }
+{% endif %}
     let stages = params.runs / STAGE_RUNS;
     let start = vec2u(tile.row_panel, tile.column_panel) * stages * STAGE;
     {% for i in range(micro_rows * micro_columns) %}

@@ -27,6 +27,9 @@ fn add4(a: vec4f, b: vec4f) -> vec4f {
 fn run(group: u32, thread: u32) {
     let tile = tile_of(group, vec2u(128u));
     let seat = seat_of(thread);
+{% if "ids" in types %}
+    if (!is_chosen(tile.first.zw)) { return; }
+{% endif %}
     let stages = params.padded / DEPTH;
     let last_stage = chains() * stages - 1u;
     let a_start = tile.row_panel * (last_stage + 1u) * STAGE + thread % STAGE;

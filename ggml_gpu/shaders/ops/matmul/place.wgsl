@@ -20,6 +20,18 @@ fn store(index: vec4u, value: f32) {
     let matrix = matrix_holding(index.x);
     out[params.out.start / 4u + matrix.x * params.out.ne.y + index.y * matrix.y + index.x - matrix.x] = value;
 }
+{% elif "ids" in types %}
+{% include "ops/experts/choice.wgsl" %}
+
+fn row_start(index: vec4u) -> u32 {
+    return address(params.a, vec4u(0u, index.x, matrix_of(index.zw)));
+}
+
+fn store(index: vec4u, value: f32) {
+    if (is_chosen(index.zw)) {
+        out[address(params.out, index) / 4u] = select(value, 0.0, expert_of(index.zw) >= params.no_expert);
+    }
+}
 {% else %}
 // The byte at which the output's row of a starts. Each matrix of a serves several batches in a row.
 fn row_start(index: vec4u) -> u32 {

@@ -1,5 +1,8 @@
 // What the tiled kernels share: which tile a workgroup takes, and which part of it a thread takes.
 
+{% if "ids" in types %}
+{% include "ops/experts/choice.wgsl" %}
+{% endif %}
 struct Tile {
     first: vec4u,  // the index of its first output
     row_panel: u32,
@@ -11,7 +14,7 @@ fn tile_of(group: u32, size: vec2u) -> Tile {
     let ne = params.out.ne;
     let tiles = (ne.xy + size - 1u) / size;
     let at = unravel(group, vec4u(tiles.yx, ne.zw)).yxzw;
-    let matrix = at.zw / (ne.zw / vec2u(params.a_ne2, params.a_ne3));
+    let matrix = {{ "matrix_of(at.zw)" if "ids" in types else "at.zw / (ne.zw / vec2u(params.a_ne2, params.a_ne3))" }};
     return Tile(
         vec4u(at.xy * size, at.zw),
         (matrix.y * params.a_ne2 + matrix.x) * tiles.x + at.x,
