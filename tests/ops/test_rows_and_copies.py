@@ -8,7 +8,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.executor import Executor
-from ggml_gpu.graph import Node
+from ggml_gpu.graph import Graph, Node
 from ggml_gpu.validate.case import Case
 from ggml_gpu.validate.cases import all_cases, recorded_digests
 from ggml_gpu.validate.cases.rows import cancelling
@@ -80,7 +80,7 @@ def test_a_copy_into_a_view_leaves_the_gaps(executor, dtype):
     target = executor.tensor(np.full((4, 13), 7, dtype))
     size = target.nb[0]
     window = gg.view_2d(target, 10, 3, 13 * size, 14 * size).view
-    executor.program([Node("cpy", window, (gg.transpose(executor.tensor(source)).view, window))]).run()
+    executor.program(Graph([Node("cpy", window, (gg.transpose(executor.tensor(source)).view, window))])).run()
     expected = np.full((4, 13), 7, dtype)
     expected[1:, 1:11] = source.T.reshape(3, 10)
     assert target.tobytes() == expected.tobytes()
@@ -88,7 +88,9 @@ def test_a_copy_into_a_view_leaves_the_gaps(executor, dtype):
 
 def test_set_rows_into_the_table_itself_is_one_dispatch(executor):
     table, rows = executor.tensor(np.zeros((4, 8), np.float16)), executor.tensor(np.ones((1, 8), np.float32))
-    program = executor.program([Node("set_rows", table.view, (rows.view, executor.tensor([2]).view, table.view))])
+    program = executor.program(
+        Graph([Node("set_rows", table.view, (rows.view, executor.tensor([2]).view, table.view))])
+    )
     program.run()
     assert program.counts == {"ops/set_rows": 1}
     assert table.numpy().sum(axis=1).tolist() == [0, 0, 8, 0]
