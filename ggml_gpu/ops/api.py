@@ -2,6 +2,7 @@
 
 from ggml_gpu.ops.arrange import *
 from ggml_gpu.ops.attention import *
+from ggml_gpu.ops.conv import *
 from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
 from ggml_gpu.ops.experts import *
@@ -10,6 +11,7 @@ from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.matmul import *
 from ggml_gpu.ops.norms import *
 from ggml_gpu.ops.recurrent import *
+from ggml_gpu.ops.resample import *
 from ggml_gpu.ops.rope import *
 from ggml_gpu.ops.soft_max import *
 from ggml_gpu.ops.sort import *

@@ -12,7 +12,7 @@ from ggml_gpu.bridge.abi import ffi
 from ggml_gpu.bridge.library import Library
 from ggml_gpu.errors import OracleError
 from ggml_gpu.executor import layout_of
-from ggml_gpu.ops.base import ENUMS, ROPE_MODES
+from ggml_gpu.ops.base import ENUMS, ROPE_MODES, SCALE_FLAGS
 from ggml_gpu.profile import profile_named
 from ggml_gpu.types import BY_ID, BY_NAME, Type
 from ggml_gpu.validate import builds
@@ -28,7 +28,9 @@ def _enum_value(name: str) -> int:
         return BY_NAME[name].id
     if name in ROPE_MODES:
         return ROPE_MODES[name]
-    return next(choices.index(name) for choices in ENUMS.values() if name in choices)
+    name, *flags = name.split("|")
+    value = next(choices.index(name) for choices in ENUMS.values() if name in choices)
+    return value + sum(SCALE_FLAGS[flag] for flag in flags)
 
 
 @functools.cache

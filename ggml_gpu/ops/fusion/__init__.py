@@ -10,10 +10,11 @@ from ggml_gpu.ops.base import Plan, plan
 from ggml_gpu.ops.fusion import siblings
 from ggml_gpu.ops.fusion.base import Fused, Pattern, Step
 from ggml_gpu.ops.fusion.cache import rope_and_cache
+from ggml_gpu.ops.fusion.epilogues import product_with_epilogue
 from ggml_gpu.ops.fusion.products import quantized_product
 from ggml_gpu.ops.fusion.repeats import without_repeats
 
-PATTERNS: list[Pattern] = [quantized_product, rope_and_cache]
+PATTERNS: list[Pattern] = [quantized_product, rope_and_cache, product_with_epilogue]
 
 
 def steps(graph: Graph, target: Target) -> Iterator[Step]:

@@ -2,11 +2,11 @@
 
 Each output is several chains of fma, one for each CPU lane or thread, and a fixed way to add them.
 Three kernels keep that order: tiles for large outputs, a workgroup's threads for a few columns,
-and a temp buffer with a finalize for everything else.
+and a temp buffer with a finalize for everything else. Convolutions use them too, with patches for `b`.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
 from ggml_gpu.ops.base import Plan
@@ -18,15 +18,23 @@ from ggml_gpu.view import View
 
 # lavapipe leaves every loop of an invocation after 65,535 iterations in all. These keep each kernel below that.
 _MAX_CHAIN_STEPS = 16384
-_MAX_TILED_K = 32768
+MAX_PACKED_K = 32768
 
 _THREADS = 128
-_TILE = 128
+TILE = 128
 _PACKED_PER_THREAD = 16
+
+# The threads below which a kernel leaves the adapter partly idle: one tile for each of an H100's multiprocessors.
+_GPU_THREADS = 132 * 256
+_SOFTWARE_THREADS = 1024
+_WORTH_A_SPLIT = 32  # steps of a chain; a shorter one costs less than writing its sum and reading it again
+
+# The constants of a dispatch that stores final results. Fusion puts the ops that follow in its epilogue.
+FINISHES: dict[str, Hashable] = {"epilogue": ()}
 
 
 @dataclass(frozen=True)
-class _Chains:
+class Chains:
     """An order, applied to one length of row."""
 
     count: int
@@ -35,18 +43,18 @@ class _Chains:
     constants: dict[str, Hashable]
 
     @staticmethod
-    def of(order: LaneOrder | ThreadOrder, k: int, target: Target) -> "_Chains":
-        unroll = not target.hardware.software and target.hardware.fast_floats
+    def of(order: LaneOrder | ThreadOrder, k: int, target: Target) -> "Chains":
+        common = {"unroll": not target.hardware.software and target.hardware.fast_floats, "patches": False}
         if isinstance(order, ThreadOrder):
             each = ceil_div(k, order.threads)
             params = {"k": k, "chains": order.threads, "each": each}
-            return _Chains(order.threads, each, params, {"lanes": None, "step": order.step, "unroll": unroll})
+            return Chains(order.threads, each, params, {"lanes": None, "step": order.step, **common})
         stride = order.lanes * order.turn
         steps = (ceil_div(k, stride) if order.tail == "padded" else k // stride) * order.turn
         spare = k % order.lanes // order.spare_vector if order.spare_vector else 0
         tail = min(k, steps * order.lanes + spare * order.spare_vector)
         params = {"k": k, "steps": steps, "spare_steps": spare, "tail": tail}
-        return _Chains(order.lanes, steps + spare, params, {"lanes": order, "step": "fused", "unroll": unroll})
+        return Chains(order.lanes, steps + spare, params, {"lanes": order, "step": "fused", **common})
 
     def dispatch(
         self,
@@ -71,11 +79,11 @@ class _Chains:
         return round_up(max(self.longest, 1), self.depth)
 
     def panels_size(self, operand: View) -> int:
-        return round_up(operand.ne[1], _TILE) * operand.ne[2] * operand.ne[3] * self.count * self.padded * 4
+        return round_up(operand.ne[1], TILE) * operand.ne[2] * operand.ne[3] * self.count * self.padded * 4
 
 
 def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Plan:
-    chains = _Chains.of(order, product.k, target)
+    chains = Chains.of(order, product.k, target)
     # Only the finalize keeps the two halves of a tree apart. Without a tail, their f64 sum rounds as an f32 sum does.
     joined = isinstance(order, ThreadOrder) or order.wide_parts < 2 or chains.params["tail"] == product.k
     if joined and _suits_tiles(product, chains, target):
@@ -83,7 +91,7 @@ def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Pl
             product,
             target,
             lambda piece: Scratch(a=chains.panels_size(piece.a), b=chains.panels_size(piece.b)),
-            lambda piece: _tiled(piece, chains),
+            lambda piece: _tiled(piece, chains, target),
         )
     # An output costs a thread for each chain, and those are counted in 32 bits too.
     return in_pieces(
@@ -98,43 +106,73 @@ def plan(product: Product, order: LaneOrder | ThreadOrder, target: Target) -> Pl
     )
 
 
-def _suits_tiles(product: Product, chains: _Chains, target: Target) -> bool:
+def _suits_tiles(product: Product, chains: Chains, target: Target) -> bool:
     # A tile walks all of K alone, so a real GPU needs many of them before they beat a thread for each chain.
     enough_outputs = 1 << (13 if target.hardware.software else 16)
     return (
         target.hardware.fast_floats
         and min(product.m, product.n) >= 16
         and product.out.elements >= enough_outputs
-        and product.k <= _MAX_TILED_K
+        and product.k <= MAX_PACKED_K
         and chains.constants["step"] != "unfused"
-        and _TILE * chains.count * chains.padded * 4 <= scratch_limit(target)
+        and TILE * chains.count * chains.padded * 4 <= scratch_limit(target)
     )
 
 
-def _by_workgroup(product: Product, chains: _Chains) -> Plan:
-    yield chains.dispatch("float_dot", ceil_div(product.out.elements * chains.count, _THREADS), product.views)
+def _by_workgroup(product: Product, chains: Chains) -> Plan:
+    groups = ceil_div(product.out.elements * chains.count, _THREADS)
+    yield chains.dispatch("float_dot", groups, product.views, constants=FINISHES)
 
 
-def _split_k(product: Product, chains: _Chains) -> Plan:
+def _temp(product: Product, chains: Chains) -> View:
+    return View.packed(F32, (product.out.elements, chains.count), scratch="temp")
+
+
+def _split_k(product: Product, chains: Chains) -> Plan:
     outputs = product.out.elements
-    views = product.views | {"temp": View.packed(F32, (outputs, chains.count), scratch="temp")}
+    views = product.views | {"temp": _temp(product, chains)}
     for first in range(0, max(chains.longest, 1), _MAX_CHAIN_STEPS):
         groups = ceil_div(outputs * chains.count, _THREADS)
         yield chains.dispatch("float_chains", groups, views, first=first, last=first + _MAX_CHAIN_STEPS)
-    yield chains.dispatch("float_finalize", ceil_div(outputs, _THREADS), views)
+    yield chains.dispatch("float_finalize", ceil_div(outputs, _THREADS), views, constants=FINISHES | {"redo": False})
 
 
-def _tiled(product: Product, chains: _Chains) -> Plan:
-    panels = {}
-    for name in ("a", "b"):
-        size = chains.panels_size(product.views[name]) // 4
-        panels[f"{name}_panels"] = packed = View.packed(F32, [size], scratch=f"{name} panels")
-        items = chains.count * chains.padded
-        groups = size // (_TILE * items) * ceil_div(items, _PACKED_PER_THREAD)
-        views = {"a": product.a, "b": product.b, "panels": packed}
-        yield chains.dispatch("float_pack", groups, views, _TILE, {"operand": name}, padded=chains.padded)
-    tiles = ceil_div(product.m, _TILE) * ceil_div(product.n, _TILE) * product.batches
-    views = panels | {"out": product.out}
+def _tiled(product: Product, chains: Chains, target: Target) -> Plan:
+    packs = {name: pack(product, chains, name) for name in ("a", "b")}
+    yield from packs.values()
+    yield from tiles(product, chains, {f"{name}_panels": each.views["panels"] for name, each in packs.items()}, target)
+
+
+def pack(product: Product, chains: Chains, operand: str) -> Dispatch:
+    """Lays "a" or "b" out in its view "panels"."""
+    size = chains.panels_size(product.views[operand]) // 4
+    items = chains.count * chains.padded
+    groups = size // (TILE * items) * ceil_div(items, _PACKED_PER_THREAD)
+    views = {"a": product.a, "b": product.b, "panels": View.packed(F32, [size], scratch=f"{operand} panels")}
+    return chains.dispatch("float_pack", groups, views, TILE, {"operand": operand}, padded=chains.padded)
+
+
+def tiles(product: Product, chains: Chains, operands: dict[str, View], target: Target) -> Plan:
+    count = ceil_div(product.m, TILE) * ceil_div(product.n, TILE) * product.batches
     params = {"padded": chains.padded, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
-    yield chains.dispatch("float_tiled", tiles, views, 256, {"depth": chains.depth}, **params)
-    yield chains.dispatch("float_repair", ceil_div(product.out.elements, 512), product.views, 512)
+    sums = chains.dispatch("float_tiled", count, operands, 256, {"depth": chains.depth}, **params)
+    return in_two_passes(sums, product, chains, target)
+
+
+def in_two_passes(sums: Dispatch, product: Product, chains: Chains, target: Target) -> Plan:
+    """Runs a kernel that includes float_parts.wgsl, and then the pass that makes its sums exact and final.
+
+    If that kernel has too few threads to fill the GPU, each chain gets workgroups of its own.
+    """
+    temp, outputs = _temp(product, chains), product.out.elements
+    full = _SOFTWARE_THREADS if target.hardware.software else _GPU_THREADS
+    split = sums.groups * sums.threads < full and chains.longest >= _WORTH_A_SPLIT
+    split &= temp.extent <= scratch_limit(target)
+    parts = {"out": product.out} | ({"temp": temp} if split else {})
+    groups = sums.groups * (chains.count if split else 1)
+    yield replace(sums, groups=groups, views={**sums.views, **parts}, constants={**sums.constants, "split": split})
+    if split:
+        constants = FINISHES | {"redo": True}
+        yield chains.dispatch("float_finalize", ceil_div(outputs, _THREADS), product.views | parts, constants=constants)
+    else:
+        yield chains.dispatch("float_repair", ceil_div(outputs, 512), product.views, 512, FINISHES)

@@ -7,7 +7,7 @@ fn run(group: u32, thread: u32) {
     let slot = group * THREADS + thread;
     let chain = slot / params.temp.ne.x;
     if (chain < chains()) {
-        let at = operands_of(unravel(slot % params.temp.ne.x, params.out.ne));
+        let at = operands_of(output_index(slot % params.temp.ne.x));
         let start = select(from_bits(0u), temp[slot], params.first > 0u);
         temp[slot] = steps(at, chain, params.first, min(params.last, chain_length(chain)), start);
     }

@@ -19,6 +19,6 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
     }
     if (lane == 0u && wanted.w < ne.w) {
-        store(index, add_tail(at, sum));
+        finish(index, add_tail(at, sum));
     }
 }

@@ -1,15 +1,28 @@
 // Reading the operands of a float product.
 {% from "access.wgsl" import float_input with context %}
 {{ float_input("a") }}
+{% if patches %}
+{% include "ops/conv/patches.wgsl" %}
+{% else %}
 {{ float_input("b") }}
+{% endif %}
 
 // Only tinyBLAS's padded step reads past K, and finds zeros.
 fn a_at(start: u32, k: u32) -> f32 {
     return select(0.0, a_load(start + min(k, params.k - 1u) * params.a.nb.x), k < params.k);
 }
 
+// A row of b starts at a byte, or if it is a patch, at its number.
 fn b_at(start: u32, k: u32) -> f32 {
-    let value = select(0.0, b_load(start + min(k, params.k - 1u) * params.b.nb.x), k < params.k);
+{% if patches %}
+    let corner = corner_of(start % params.b.ne.y, start / params.b.ne.y);
+    return b_converted(element_at(corner + select(NO_TAP, tap_of(k), k < params.k)));
+{% else %}
+    return b_converted(select(0.0, b_load(start + min(k, params.k - 1u) * params.b.nb.x), k < params.k));
+{% endif %}
+}
+
+fn b_converted(value: f32) -> f32 {
 {% if (types.a.name, types.b.name) == ("bf16", "f32") %}
     return from_bf16(to_bf16(value));
 {% else %}

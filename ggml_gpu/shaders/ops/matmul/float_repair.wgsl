@@ -1,4 +1,4 @@
-// Follows float_tiled: redoes each output that came out as NaN with exact arithmetic, and adds the tails.
+// Follows a fast kernel: redoes each output that came out as NaN with exact arithmetic, and adds the tails.
 // Even an empty tail can turn -0 into +0.
 {% include "ops/matmul/float_sums.wgsl" %}
 {% include "ops/matmul/float_fold.wgsl" %}
@@ -8,17 +8,17 @@ fn chain_sum(output: u32, at: vec2u, chain: u32) -> f32 {
 }
 
 fn run(group: u32, thread: u32) {
-    let index = unravel(group * THREADS + thread, params.out.ne);
+    let index = output_index(group * THREADS + thread);
     if (index.w >= params.out.ne.w) {
         return;
     }
     var sum = out[address(params.out, index) / 4u];
     let redo = GUARDED && is_nan(sum);
-    if (redo || {{ "params.tail < params.k || bitcast<u32>(sum) == SIGN" if lanes else "false" }}) {
+    if (redo || {{ "true" if epilogue else "params.tail < params.k || bitcast<u32>(sum) == SIGN" if lanes else "false" }}) {
         let at = operands_of(index);
         if (redo) {
             sum = fold(0u, at);
         }
-        store(index, add_tail(at, sum));
+        finish(index, add_tail(at, sum));
     }
 }

@@ -4,10 +4,18 @@
 {% include "ops/matmul/place.wgsl" %}
 {% include "ops/matmul/float_order.wgsl" %}
 {% include "ops/matmul/float_operands.wgsl" %}
+{% include "ops/matmul/float_outputs.wgsl" %}
+{% if epilogue is defined %}
+{% include "ops/matmul/epilogue.wgsl" %}
+{% endif %}
 
-// The bytes at which an output's rows of a and b start.
+// Where an output's rows of a and b start.
 fn operands_of(index: vec4u) -> vec2u {
+{% if patches %}
+    return vec2u(row_start(index), index.z * params.b.ne.y + index.y);
+{% else %}
     return vec2u(row_start(index), address(params.b, vec4u(0u, index.yzw)));
+{% endif %}
 }
 
 fn exact_steps(at: vec2u, chain: u32, first: u32, last: u32, start: f32) -> f32 {

@@ -1,10 +1,16 @@
 // Any float order on a tile of 128 x 128 outputs. It sums one chain after another from float_pack's panels,
 // and adds each to those before it as float_fold does. A thread holds 8 x 8 outputs.
+// A convolution's patches have no panels: they are gathered from the image, a stage at a time.
 {% from "repeat.wgsl" import repeat with context %}
 {% include "ops/matmul/float_order.wgsl" %}
 {% include "ops/matmul/tile.wgsl" %}
+{% include "ops/matmul/float_parts.wgsl" %}
 {{ binding("a_panels", "vec4f") }}
+{% if patches %}
+{% include "ops/conv/gather.wgsl" %}
+{% else %}
 {{ binding("b_panels", "vec4f") }}
+{% endif %}
 
 const DEPTH = {{ depth }}u;  // steps to a stage
 const STAGE = DEPTH * 32u;  // quads to a stage
@@ -16,34 +22,48 @@ var<workgroup> b_stage: array<vec4f, STAGE>;
 // Entry 2 * column + half holds four rows.
 alias Sums = array<vec4f, 16>;
 
-fn step4(x: vec4f, v: f32, sum: vec4f) -> vec4f {
-    return vec4f(fast_step(x.x, v, sum.x), fast_step(x.y, v, sum.y), fast_step(x.z, v, sum.z), fast_step(x.w, v, sum.w));
-}
+{% if patches %}
+// A quad of patches is 32 apart, so that neighbouring threads read neighbouring pixels.
+fn column_of(quad: u32, part: u32) -> u32 { return quad + 32u * part; }
 
-fn add4(a: vec4f, b: vec4f) -> vec4f {
-    return vec4f(fast_add(a.x, b.x), fast_add(a.y, b.y), fast_add(a.z, b.z), fast_add(a.w, b.w));
+fn gathered(corners: array<vec4u, 4>, tap: vec4u) -> vec4f {
+    return vec4f({% for i in range(4) %}guarded_element(corners[{{ i }}] + tap), {% endfor %});
 }
+{% else %}
+fn column_of(quad: u32, part: u32) -> u32 { return 4u * quad + part; }
+{% endif %}
 
 fn run(group: u32, thread: u32) {
-    let tile = tile_of(group, vec2u(128u));
+    let tile = tile_of(group / parts(), vec2u(128u));
     let seat = seat_of(thread);
 {% if "ids" in types %}
     if (!is_chosen(tile.first.zw)) { return; }
 {% endif %}
     let stages = params.padded / DEPTH;
-    let last_stage = chains() * stages - 1u;
-    let a_start = tile.row_panel * (last_stage + 1u) * STAGE + thread % STAGE;
-    let b_start = tile.column_panel * (last_stage + 1u) * STAGE + thread % STAGE;
+    let last_stage = leaves() * stages - 1u;
+    let first_leaf = group % parts();
+    let own = first_leaf * stages * STAGE + thread % STAGE;  // the thread's first quad in a panel
+    let a_start = tile.row_panel * chains() * stages * STAGE + own;
+{% if patches %}
+    let corners = array({% for i in range(4) %}corner_of(tile.first.y + column_of(thread % 32u, {{ i }}u), tile.first.z), {% endfor %});
+{% else %}
+    let b_start = tile.column_panel * chains() * stages * STAGE + own;
+{% endif %}
 
-    // The next stage is loaded while this one is summed.
+    // The next stage is loaded while this one is summed, and so are the taps of the one after it.
     {% for i in range(loads) %}
     var a_next{{ i }} = a_panels[a_start + {{ i }}u * THREADS];
+    {% if patches %}
+    var b_next{{ i }} = gathered(corners, taps[(own + {{ i }}u * THREADS) / 32u]);
+    var tap{{ i }} = taps[(own + min(1u, last_stage) * STAGE + {{ i }}u * THREADS) / 32u];
+    {% else %}
     var b_next{{ i }} = b_panels[b_start + {{ i }}u * THREADS];
+    {% endif %}
     {% endfor %}
     var sums: Sums;
     var subtrees: array<Sums, LEVELS>;
     var count = 0u;
-    for (var leaf = 0u; leaf < chains(); leaf++) {
+    for (var leaf = 0u; leaf < leaves(); leaf++) {
         if (leaf > 0u) {
             subtrees[count] = sums;
             count++;
@@ -60,7 +80,12 @@ fn run(group: u32, thread: u32) {
             workgroupBarrier();
             {% for i in range(loads) %}
             a_next{{ i }} = a_panels[a_start + next + {{ i }}u * THREADS];
+            {% if patches %}
+            b_next{{ i }} = gathered(corners, tap{{ i }});
+            tap{{ i }} = taps[(own + min(next + STAGE, last_stage * STAGE) + {{ i }}u * THREADS) / 32u];
+            {% else %}
             b_next{{ i }} = b_panels[b_start + next + {{ i }}u * THREADS];
+            {% endif %}
             {% endfor %}
             {% call repeat("step", depth) %}
             let x = array(a_stage[step * 32u + seat.x], a_stage[step * 32u + seat.x + 16u]);
@@ -81,7 +106,7 @@ fn run(group: u32, thread: u32) {
     subtrees[count] = sums;  // indexing `sums` itself would move it out of registers
     for (var i = 0u; i < 64u; i++) {
         let row = 4u * seat.x + i % 4u + i / 4u % 2u * 64u;
-        let column = 4u * seat.y + i / 8u % 4u + i / 32u * 64u;
-        store_in_tile(tile, row, column, subtrees[count][i / 4u][i % 4u]);
+        let column = column_of(seat.y + i / 32u * 16u, i / 8u % 4u);
+        store_part(tile.first + vec4u(row, column, 0u, 0u), first_leaf, subtrees[count][i / 4u][i % 4u]);
     }
 }

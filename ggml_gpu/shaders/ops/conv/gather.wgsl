@@ -1,0 +1,7 @@
+// Reading patches in a fast kernel: `taps` has the tap of each step, in the order of float_pack's panels.
+{% include "ops/matmul/float_operands.wgsl" %}
+{{ binding("taps", "vec4u") }}
+
+fn guarded_element(place: vec4u) -> f32 {
+    return b_guarded(b_converted(element_at(place)));
+}

@@ -1,0 +1,14 @@
+// Works out the tap of each [leaf][step] once, so that the kernels that sum never divide.
+{% include "ops/matmul/float_order.wgsl" %}
+{% include "ops/conv/patches.wgsl" %}
+{{ binding("taps", "vec4u") }}
+
+fn run(group: u32, thread: u32) {
+    let item = group * THREADS + thread;
+    if (item < chains() * params.padded) {
+        let chain = chain_of(item / params.padded);
+        let step = item % params.padded;
+        let k = chain_k(chain, step);
+        taps[item] = select(NO_TAP, tap_of(k), step < chain_length(chain) && k < params.k);
+    }
+}
