@@ -1,35 +1,48 @@
-"""Timing single products, beside the real CPU ggml and the speed of a plain copy."""
+"""Timing single kernels, beside the real CPU ggml and the speed of a plain copy."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ggml_gpu.executor import Executor
-from ggml_gpu.graph import Graph, ceil_div
+from ggml_gpu.graph import ceil_div
+from ggml_gpu.ops import fusion
 from ggml_gpu.ops.api import cont
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.tensor import Tensor
+from ggml_gpu.tensor import Tensor, graph_of
 from ggml_gpu.types import BY_NAME
 from ggml_gpu.validate.case import Case
+from ggml_gpu.validate.cases.convolutions import SAME, convolved, unet_block
 from ggml_gpu.validate.cases.products import COMMON_TYPES, product, transposed
 from ggml_gpu.validate.compare import compare
+from ggml_gpu.validate.inputs import Inputs
 from ggml_gpu.validate.verify import Judge
 
 _BEYOND_CACHE = 256 << 20  # a product that memory limits takes turns on this many bytes of weights
 _ROUND_SECONDS = 0.05
 _ROUNDS = 5
 _WARM_UP_SECONDS = 0.4  # an idle GPU takes that long to raise its clocks
+_ELEMENTWISE = [
+    ("f32", "add", "a tensor"),
+    ("f32", "div", "a tensor"),
+    ("f32", "div", "one element"),
+    ("f32", "silu", ""),
+    ("f32", "gelu", ""),
+    ("f16", "div", "a tensor"),
+]
 
 
 @dataclass(frozen=True)
 class Kernel:
     name: str
     case: Case
-    work: int  # bytes of weights, or arithmetic operations
+    work: int  # bytes of weights, bytes read plus written, or arithmetic operations
     unit: str
 
 
@@ -45,7 +58,16 @@ class Timing:
 
 
 def kernels(small: bool) -> Iterator[Kernel]:
-    """The feed-forward shapes of an 8B model, or shapes that a software adapter gets through."""
+    """`small` gives shapes that a software adapter gets through."""
+    yield from _products(small)
+    yield from _convolutions(small)
+    rows = 64 if small else 8192
+    for type, op, operand in _ELEMENTWISE:
+        yield _elementwise(type, op, operand, rows)
+
+
+def _products(small: bool) -> Iterator[Kernel]:
+    """The feed-forward shapes of an 8B model."""
     side, long, columns = (256, 1024, 32) if small else (4096, 14336, 512)
     for type in ("f32", "f16"):
         yield Kernel(f"{type} transposed {side} cubed", transposed(type, side, side, side), 2 * side**3, "TFLOP/s")
@@ -53,6 +75,27 @@ def kernels(small: bool) -> Iterator[Kernel]:
         for m, k, n in ((long, side, 1), (side, long, 1), (long, side, columns)):
             work, unit = (BY_NAME[type].row_size(m * k), "GB/s") if n == 1 else (2 * m * k * n, "TOP/s")
             yield Kernel(f"{type} {m}x{k} by {n}", product(type, m, k, n, weight=True), work, unit)
+
+
+def _convolutions(small: bool) -> Iterator[Kernel]:
+    width, height, channels, side = (96, 54, 64, 12) if small else (960, 540, 256, 56)
+    yield Kernel(f"U-Net block at {width}x{height}", unet_block(width, height), 2 * 144 * 4 * width * height, "TFLOP/s")
+    case = convolved("conv_2d_direct", "f16", (channels, channels, 3, 3), (channels, side, side), *SAME)
+    name = f"3x3 convolution of {channels} to {channels} channels at {side}x{side}"
+    yield Kernel(name, case, 2 * 9 * (channels * side) ** 2, "TFLOP/s")
+
+
+def _elementwise(type: str, op: str, operand: str, rows: int) -> Kernel:
+    shapes = [(rows, 4096)]
+    if operand:
+        shapes.append(shapes[0] if operand == "a tensor" else (1, 1))
+
+    def build(g: Any, inputs: Inputs) -> Any:
+        return getattr(g, op)(*(g.tensor(inputs.matrix(type, *shape)) for shape in shapes))
+
+    detail = f"of {rows}x4096{operand and ' by '}{operand}"
+    moved = BY_NAME[type].row_size(sum(map(math.prod, [shapes[0], *shapes])))
+    return Kernel(f"{type} {op} {detail}", Case(op, f"{type} {detail}", build), moved, "GB/s")
 
 
 def rate(work: float, seconds: float, unit: str) -> float:
@@ -90,8 +133,10 @@ def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float |
 
 def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
     """The wall time for one of these graphs, when many follow each other in one submission."""
-    nodes = [work.node for result in results for work in result.work.pending() if work.node]
-    alone = replace(results[0].device.target, fuse=False)  # or a repeat would reuse the quantized activations
+    device = results[0].device
+    # Step by step, or a repeat would reuse the quantized activations.
+    steps = (step for result in results for step in fusion.steps(graph_of(result.work.pending()), device.target))
+    dispatches = [dispatch for step in steps for dispatch in step.plan]
 
     def timed(program: Program) -> float:
         commands = program.record()
@@ -100,9 +145,9 @@ def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
         gpu.wait()
         return time.perf_counter() - start
 
-    once = results[0].device.program(Graph(nodes), alone)
+    once = Program(gpu, device.arithmetic, dispatches)
     repeats = min(int(_ROUND_SECONDS / min(timed(once), timed(once))) + 1, 200)
-    many = results[0].device.program(Graph(nodes * repeats), alone)
+    many = Program(gpu, device.arithmetic, dispatches * repeats)
     warm = time.perf_counter() + _WARM_UP_SECONDS
     while time.perf_counter() < warm and not gpu.adapter.software:
         timed(many)

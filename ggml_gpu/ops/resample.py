@@ -82,7 +82,7 @@ def _check(node: Node, target: Target) -> None:
 
 def _plan(node: Node, target: Target) -> Plan:
     how = _Resampling.of(node)
-    params: dict[str, int | float] = {f"factor{axis}": how.factors[axis] for axis in ELEMENTS} | {"centre": how.centre}
+    params = {"centre": how.centre, **{f"factor{axis}": how.factors[axis] for axis in ELEMENTS}}
     for views, origin in placed({"out": node.out}, ELEMENTS, target):
         for a, out, first in _with_source(node.source(0), views["out"], origin, how, target):
             place = {f"first{axis}": first[axis] for axis in ELEMENTS}
@@ -90,7 +90,7 @@ def _plan(node: Node, target: Target) -> Plan:
             unit = 4 if how.shader == "nearest" and in_quads(out) else 1
             groups = ceil_div(out.elements // unit, _THREADS)
             shader = f"ops/upscale/{how.shader}"
-            yield Dispatch(shader, groups, _THREADS, {"a": a, "out": out}, params | place, {"unit": unit})
+            yield Dispatch(shader, groups, _THREADS, {"a": a, "out": out}, {**params, **place}, {"unit": unit})
 
 
 def _with_source(

@@ -53,7 +53,7 @@ def im2col_3d(
 def conv_1d(a: Tensor, b: Tensor, s0: int, p0: int, d0: int) -> Tensor:
     """Convolves signals (n, in, x) with a kernel (out, in, x). Like ggml's, it rounds the signals to f16."""
     rows = im2col(a, b, s0, 0, p0, 0, d0, 0, False, _patch_type(a))
-    sums = reshape_3d(_rows_by_kernel(rows, a, a.ne[2]), *rows.ne[1:3], a.ne[2])
+    sums = reshape_3d(_rows_by_kernel(rows, a, a.ne[2]), rows.ne[1], rows.ne[2], a.ne[2])
     return _like(b, cont(permute(sums, 0, 2, 1, 3)))
 
 
@@ -68,7 +68,7 @@ def conv_1d_dw(a: Tensor, b: Tensor, s0: int, p0: int, d0: int) -> Tensor:
 def conv_2d(a: Tensor, b: Tensor, s0: int, s1: int, p0: int, p1: int, d0: int, d1: int) -> Tensor:
     """Convolves images with a kernel. Like ggml's, it rounds the images to f16; conv_2d_direct does not."""
     rows = im2col(a, b, s0, s1, p0, p1, d0, d1, True, _patch_type(a))
-    sums = reshape_4d(_rows_by_kernel(rows, a, a.ne[3]), *rows.ne[1:], a.ne[3])
+    sums = reshape_4d(_rows_by_kernel(rows, a, a.ne[3]), rows.ne[1], rows.ne[2], rows.ne[3], a.ne[3])
     return _like(b, cont(permute(sums, 0, 1, 3, 2)))
 
 

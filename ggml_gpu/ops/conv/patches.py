@@ -80,7 +80,9 @@ class Patches:
             reach = slide.outputs * slide.step + slide.taps * slide.dilation + abs(slide.pad)
             require(max(reach, size) < _REACH, f"coordinates must stay below {_REACH:,}")
         limit = target.hardware.binding_size
-        window = math.prod(min(size, (s.taps - 1) * s.dilation + 1) for s, size in zip(self.slides, self.image.ne, strict=False))
+        window = math.prod(
+            min(size, (s.taps - 1) * s.dilation + 1) for s, size in zip(self.slides, self.image.ne, strict=False)
+        )
         largest = max(window * self.image.ne[3], self.length)
         require(largest * 4 <= limit, f"one window is larger than this adapter's limit of {limit:,} bytes")
 
@@ -118,7 +120,9 @@ class Piece(NamedTuple):
 def planes(out: View, patches: Patches) -> View:
     """A contiguous result that has a plane for each channel, on a piece's axes."""
     channels = out.elements // (patches.pixels * patches.images)
-    return View.packed(out.type, (patches.pixels, channels, patches.images), out.memory, out.offset).permuted(1, 0, 2, 3)
+    return View.packed(out.type, (patches.pixels, channels, patches.images), out.memory, out.offset).permuted(
+        1, 0, 2, 3
+    )
 
 
 def in_pieces(whole: Piece, target: Target, plan: Callable[[Piece], Plan], channels: int | None = None) -> Plan:

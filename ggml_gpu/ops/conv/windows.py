@@ -20,7 +20,9 @@ def _each(
 ) -> Plan:
     groups = ceil_div(views["out"].elements // unit, _THREADS)
     constants |= patches.constants | {"unit": unit}
-    yield Dispatch(f"ops/conv/{shader}", groups, _THREADS, views | {"b": patches.view}, patches.params | params, constants)
+    yield Dispatch(
+        f"ops/conv/{shader}", groups, _THREADS, views | {"b": patches.view}, patches.params | params, constants
+    )
 
 
 def im2col_patches(node: Node) -> Patches:

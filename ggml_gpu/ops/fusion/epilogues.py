@@ -27,7 +27,7 @@ _MAX_OPERANDS = 3  # a bias, a scale and a shift
 
 
 class _Sums(NamedTuple):
-    count: int  # of the nodes that make them
+    nodes: int  # how many make them
     inputs: Sequence[View | None]
     plan: Callable[[View], Plan]  # into a view like the last node's result
 
@@ -42,14 +42,14 @@ def product_with_epilogue(graph: Graph, index: int, target: Target) -> Fused | N
     sums = _lowered_convolution(graph, index, target) or _product(graph.nodes[index], target)
     if sums is None:
         return None
-    last = index + sums.count - 1
+    last = index + sums.nodes - 1
     result, stages = graph.nodes[last].out, _stages(graph, last, target)
     # The allocator may have given the later results the memory of an input, so fewer stages may do where all do not.
-    for count in range(len(stages), 0 if sums.count == 1 else -1, -1):
+    for count in range(len(stages), 0 if sums.nodes == 1 else -1, -1):
         out, taken = graph.nodes[last + count].out, stages[:count]
         if clear_of(out, [*sums.inputs, *(stage.operand for stage in taken)]):
             dispatches = sums.plan(replace(result, memory=out.memory, offset=out.offset))
-            return Fused(sums.count + count, (_ending_in(d, taken, out, target) for d in dispatches), (last + count,))
+            return Fused(sums.nodes + count, (_ending_in(d, taken, out, target) for d in dispatches), (last + count,))
     return None
 
 

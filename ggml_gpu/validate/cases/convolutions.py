@@ -25,7 +25,9 @@ ACTIVATIONS = {
 }
 
 
-def convolved(op: str, type: str, kernel: Shape, image: Shape, *arguments: Any, then: str = "", **settings: Any) -> Case:
+def convolved(
+    op: str, type: str, kernel: Shape, image: Shape, *arguments: Any, then: str = "", **settings: Any
+) -> Case:
     """With `then`, a bias for each channel and that activation follow."""
 
     def build(g: Any, inputs: Inputs) -> Any:
@@ -78,7 +80,7 @@ def _cropped_volume() -> Case:
     return Case("im2col_3d", "of a view", build)
 
 
-def _lone_last_patch(profile: str) -> Case:
+def lone_last_patch(profile: str) -> Case:
     """The CPU's batches hold 7,224 of these patches, and there are 7,225."""
     return convolved("conv_2d_direct", "f16", (4, 64, 3, 3), (64, 85, 85), *SAME, kind="heavy", profile=profile)
 
@@ -87,7 +89,7 @@ def _residual(op: str, kernel: Shape, *arguments: Any) -> Case:
     def build(g: Any, inputs: Inputs) -> Any:
         x = g.tensor(inputs.floats(*((9, 12) if op == "mul_mat" else (2, 12, 7, 9))))
         y = getattr(g, op)(g.tensor(inputs.matrix("f16", *kernel)), x, *arguments)
-        return g.add(x, g.mul(y, g.tensor(np.float32([0.3]))))
+        return g.add(x, g.mul(y, g.tensor(np.array([0.3], np.float32))))
 
     return Case(op, "scaled, and added to its input", build)
 
@@ -116,7 +118,7 @@ def _products(profile: str) -> Iterator[Case]:
         yield convolved("conv_2d_direct", "f16", (4, 61, 3, 3), (61, 3, 3), *SAME, **settings)  # which splits K
         yield convolved("conv_2d_direct", "f16", (68, 59, 3, 3), (59, 8, 9), *SAME, **settings)  # and in tiles
         yield convolved("conv_2d", "f16", (3, 12, 3, 3), (2, 12, 5, 7), *SAME, **settings)
-    yield _lone_last_patch(profile)
+    yield lone_last_patch(profile)
     yield convolved("conv_1d", "f32", (5, 7, 4), (3, 7, 40), 1, 2, 3, profile=profile)
     yield convolved("conv_1d_dw", "f16", (9, 1, 5), (9, 33), 2, 2, 2, profile=profile)
     yield convolved("conv_3d_direct", "f16", (4 * 3, 2, 3, 2), (2 * 3, 7, 6, 5), *_UNEVEN_3D, 3, 2, 4, profile=profile)

@@ -1,0 +1,40 @@
+import importlib.util
+import sys
+from pathlib import Path
+
+import gguf
+import pytest
+
+from ggml_gpu.validate.compare import compare
+from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.validate.oracle import oracle_for
+
+pytestmark = pytest.mark.shaders
+
+
+@pytest.fixture
+def example():
+    spec = importlib.util.spec_from_file_location("unet_block", Path(__file__).parents[2] / "examples/unet_block.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def test_the_block_has_the_bits_of_the_real_ggml(example, device, tmp_path):
+    example.write_random_weights(path := tmp_path / "unet.gguf")
+    inputs = Inputs("unet")
+    images = inputs.floats(8, 27, 48), inputs.floats(8, 54, 96)
+    got = example.decoder_block(device.load_gguf(path), *map(device.tensor, images)).numpy()
+    with oracle_for(device.profile) as cpu:
+        example.gg = cpu
+        weights = {tensor.name: cpu.tensor(tensor.data) for tensor in gguf.GGUFReader(path).tensors}
+        expected = cpu.read(example.decoder_block(weights, *map(cpu.tensor, images)))
+    assert got.shape == (4, 54, 96)
+    assert got.any()
+    assert not compare(expected, got).differing
+
+
+def test_it_runs_as_a_script(example, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["unet_block.py"])
+    example.main(32, 18)
+    assert "shape (4, 18, 32)" in capsys.readouterr().out
