@@ -65,7 +65,7 @@ def _check(node: Node, target: Target) -> None:
     require(a.nb[0] <= a.nb[1], "the experts cannot be transposed")
     rows.require_types(b, "f32")
     rows.require_types(ids, "i32")
-    rows.require_rows_fit(target, a, b)
+    rows.require_rows_fit(target, b)
     for share in _shares(node, target):
         if ids.elements > _MAX_UNSORTED_ROWS:
             groups.check(node, share, target)
