@@ -7,7 +7,9 @@ from ggml_gpu.ops.copy import *
 from ggml_gpu.ops.elementwise import *
 from ggml_gpu.ops.experts import *
 from ggml_gpu.ops.generate import *
+from ggml_gpu.ops.hyper import *
 from ggml_gpu.ops.indexed import *
+from ggml_gpu.ops.linear import *
 from ggml_gpu.ops.matmul import *
 from ggml_gpu.ops.norms import *
 from ggml_gpu.ops.recurrent import *
@@ -15,5 +17,6 @@ from ggml_gpu.ops.resample import *
 from ggml_gpu.ops.rope import *
 from ggml_gpu.ops.soft_max import *
 from ggml_gpu.ops.sort import *
+from ggml_gpu.ops.sparse import *
 from ggml_gpu.ops.sums import *
 from ggml_gpu.ops.views import *

@@ -1,0 +1,19 @@
+// ggml_compute_forward_dsv4_hc_post: x times post, then one fma chain over the residual's streams, or a plain add.
+{% from "access.wgsl" import float_input with context %}
+{% include "ops/generate/each.wgsl" %}
+{% for name in types if name != "out" %}
+{{ float_input(name) }}
+{% endfor %}
+
+fn bits_at(index: vec4u) -> u32 {
+    var sum = exact_mul(x_load(address(params.x, index)), post_load(address(params.post, index)));
+{% if "comb" in types %}
+    for (var stream = 0u; stream < params.residual.ne.y; stream++) {
+        let value = residual_load(address(params.residual, vec4u(index.x, stream, index.zw)));
+        sum = exact_fma(value, comb_load(address(params.comb, vec4u(index.y, stream, index.zw))), sum);
+    }
+{% else %}
+    sum = exact_add(sum, residual_load(address(params.residual, index)));
+{% endif %}
+    return bitcast<u32>(sum);
+}
