@@ -49,6 +49,18 @@ def test_a_result_that_takes_the_memory_of_the_image_is_not_fused(executor):
     assert shaders_of(replace(graph, nodes=[conv, replace(relu, out=image.view)]), executor.target)["ops/elementwise"]
 
 
+def test_conv_2d_may_put_its_result_where_its_image_was(executor):
+    inputs = Inputs("in place")
+    kernel, image = executor.tensor(inputs.matrix("f16", 20, 20, 3, 3)), executor.tensor(inputs.floats(2, 20, 30, 30))
+    result = gg.conv_2d(kernel, image, *SAME)
+    graph = graph_of(result.work.pending())
+    in_place = replace(graph, nodes=[*graph.nodes[:-1], replace(graph.nodes[-1], out=image.view)])
+    expected = result.numpy()
+    assert {"ops/conv/narrow", "ops/copy_quads"} <= set(shaders_of(in_place, executor.target))
+    executor.program(in_place).run()
+    assert not compare(expected, image.numpy()).differing
+
+
 def test_sums_that_fusion_never_stored_can_still_be_read(executor):
     sums = gg.conv_2d(*(executor.tensor(np.full((4, 4, 3, 3), x, np.float32)) for x in (-1, 2)), 1, 1, 0, 0, 1, 1)
     assert not gg.relu(sums).numpy().any()

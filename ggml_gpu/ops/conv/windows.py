@@ -29,7 +29,6 @@ def im2col_patches(node: Node) -> Patches:
     kernel, b, out = node.source(0), node.source(1), node.out
     if node.op == "im2col_3d":
         *settings, channels = node.unpack("10i")
-        require(channels > 0 and b.ne[3] >= channels, "there must be at least one whole image")
         images = b.ne[3] // channels
         along = slides((*out.ne[1:3], out.ne[3] // images), kernel.ne, settings)
         return Patches(b.slice(3, 0, channels), images, channels * b.nb[3], along)
@@ -46,7 +45,8 @@ def _check_im2col(node: Node, target: Target) -> None:
     require_types(node.out, "f32", "f16")
     require_types(b, *(("f32", "f16") if (node.op, node.out.type.name) == ("im2col", "f16") else ("f32",)))
     require_dense(b)
-    im2col_patches(node).check(target)
+    if node.out.elements:
+        im2col_patches(node).check(target)
 
 
 def _plan_im2col(node: Node, target: Target) -> Plan:

@@ -15,9 +15,11 @@ from ggml_gpu.ops.base import Plan, plan
 from ggml_gpu.ops.conv.patches import planes
 from ggml_gpu.ops.conv.products import check_convolution, convolution
 from ggml_gpu.ops.conv.windows import im2col_patches
+from ggml_gpu.ops.copy import copy_bits
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
 from ggml_gpu.ops.fusion.base import Fused, clear_of, ops_at
 from ggml_gpu.ops.matmul.paths import cpu_paths, takes_transform
+from ggml_gpu.ops.matmul.product import scratch_limit
 from ggml_gpu.profile import LaneOrder
 from ggml_gpu.types import F16, F32
 from ggml_gpu.view import View
@@ -81,11 +83,19 @@ def _lowered_convolution(graph: Graph, index: int, target: Target) -> _Sums | No
     summed = View.packed(F32, (patches.pixels, patches.images, channels), product.out.memory, product.out.offset)
     swapped = _is_copied_as(graph, index + 1, summed.permuted(0, 2, 1, 3))
 
+    images = View.packed(patches.image.type, patches.view.ne[:1], patches.image.memory, patches.image.offset)
+
     def into(out: View) -> Plan:
         as_summed = replace(summed, memory=out.memory, offset=out.offset).permuted(2, 0, 1, 3)
-        return convolution(rows, patches, planes(out, patches) if swapped else as_summed, lanes, target)
+        source = patches
+        # The image is dead after im2col, so ggml often puts the result there. A copy costs less than the patches.
+        if images.overlaps(out):
+            saved = View.packed(images.type, images.ne, scratch="saved images")
+            yield from copy_bits(images, saved, target)
+            source = replace(patches, image=replace(patches.image, memory=saved.memory, offset=0))
+        yield from convolution(rows, source, planes(out, patches) if swapped else as_summed, lanes, target)
 
-    return _Sums(2 + swapped, (im2col.source(1), rows), into)
+    return _Sums(2 + swapped, [rows] if images.extent <= scratch_limit(target) else [rows, images], into)
 
 
 def _sole_reader(graph: Graph, index: int) -> tuple[int, View] | None:

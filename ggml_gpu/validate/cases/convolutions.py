@@ -136,7 +136,7 @@ def cases() -> Iterator[Case]:
     yield convolved("conv_2d_direct", "f16", (4, 9, 3, 3), (9, 3, 3), 1, 1, 0, 0, 1, 1)  # one patch
     yield convolved("conv_2d_direct", "f16", (4, 2, 4, 4), (2, 9, 3), 2, 2, 0, -1, 1, 1)  # a kernel that overhangs
     yield convolved("conv_2d_direct", "f16", (4, 9, 3, 3), (9, 5, 6), *SAME, profile="invariant")
-    yield convolved("conv_2d", "f16", (4, 3, 4, 4), (3, 16, 16), 4, 4, 0, 0, 1, 1)
+    yield convolved("conv_2d", "f16", (4, 3, 4, 4), (3, 16, 16), 4, 4, 0, 0, 1, 1, quick=True)
     yield _channels_first("conv_2d_direct", "f16", (4, 19, 3, 3))
     for kind in KINDS:
         yield convolved("im2col", "f16", (1, 3, 3, 2), (2, 3, 9, 10), *_UNEVEN, True, "f16", kind=kind)
