@@ -12,6 +12,9 @@ from ggml_gpu.validate.case import Case
 from ggml_gpu.validate.cases.products import COMMON_TYPES, key_cache, product
 from ggml_gpu.validate.inputs import KINDS, Inputs
 
+# The CPU tiles from 8 columns and the GPU from 12. Most tiled types stop between, which takes a third of the kernels.
+_COLUMNS = {"q2_k": (3, 9, 35), "q5_k": (3, 35), "iq1_m": (3, 35), "iq2_xxs": (3, 35)}
+
 
 def _blocks(type: str) -> Iterator[Case]:
     """One length of row serves all, since compiling a kernel costs far more than running it."""
@@ -21,7 +24,7 @@ def _blocks(type: str) -> Iterator[Case]:
     for profile in STOCK_PROFILES:
         # The profiles differ only in what they repack, so the first takes every kind of input.
         for kind in KINDS if profile == "avx2" else ("heavy", "special"):
-            for n in (3, 9, 35) if weights.tiled else (3, 35):
+            for n in _COLUMNS.get(type, (3, 9) if weights.tiled else (3, 35)):
                 yield product(type, 24, k, n, kind=kind, profile=profile)
             if weights.repack_step:
                 yield product(type, 24, k, 35, weight=True, kind=kind, profile=profile)
@@ -31,11 +34,23 @@ def _blocks(type: str) -> Iterator[Case]:
         yield product(type, 24, k + block, 35, kind="heavy", profile="invariant")
         yield product(type, 24, block, 3, profile="invariant")
     yield product(type, 24, k, 35, weight=True, kind="heavy", profile="invariant")
+    if weights.unit != 1:
+        yield _subnormal_sums(type, k)
 
 
-def _floats(type: str, profile: str) -> Iterator[Case]:
+def _subnormal_sums(type: str, k: int) -> Case:
+    """Only here does multiplying by a power of two round, and so show where the CPU does it."""
+
+    def build(g: Any, inputs: Inputs) -> Any:
+        x = np.ldexp(inputs.floats(7, k, kind="random"), np.arange(-121, -107, 2)[:, None])
+        return g.mul_mat(g.tensor(inputs.matrix(type, 40, k), type), g.tensor(x))
+
+    return Case(f"mul_mat {type}", "subnormal sums", build, "subnormal")
+
+
+def _floats(type: str, profile: str, *tiles: tuple[int, int, int]) -> Iterator[Case]:
     for kind in KINDS:
-        for m, k, n in ((13, 189, 7), (13, 192, 7), (12, 189, 7), (131, 64, 70), (132, 75, 70)):
+        for m, k, n in ((13, 189, 7), (13, 192, 7), (12, 189, 7), *tiles):
             yield product(type, m, k, n, kind=kind, profile=profile)
     yield product(type, 70, 3, 9, kind="subnormal", profile=profile)
     yield key_cache(type, 3, profile)
@@ -80,12 +95,15 @@ def cases() -> Iterator[Case]:
         if type not in COMMON_TYPES:
             yield from _blocks(type)
     yield product("mxfp4", 3, 2051 * 32, 1, kind="heavy")  # more than one dispatch
-    for profile in STOCK_PROFILES:
-        yield from _floats("f8_e4m3", profile)
+    yield from _floats("f8_e4m3", "avx2", (131, 75, 70))
+    yield from _floats("f8_e4m3", "avx512")
+    yield from _floats("bf16", "avx2", (132, 75, 70))
+    yield from _floats("bf16", "avx512", (131, 64, 70), (132, 75, 70))
+    yield from _floats("bf16", AVX512_NO_BF16.name)
     for profile in (*STOCK_PROFILES, AVX512_NO_BF16.name):
-        yield from _floats("bf16", profile)
         yield _near_smallest_normal(profile)
-        yield from (_negative_zero(m, n, profile) for m, n in ((13, 7), (12, 7), (131, 70)))
+        yield from (_negative_zero(m, 7, profile) for m in (12, 13))
+    yield _negative_zero(131, 70, "avx512")
     for type, b_type in (("bf16", "bf16"), ("f32", "bf16"), ("f8_e4m3", "f16")):
         yield from (product(type, m, 189, 7, b_type=b_type, kind="heavy") for m in (12, 13))
     for profile in (*STOCK_PROFILES, "invariant"):
