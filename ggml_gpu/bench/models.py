@@ -100,7 +100,7 @@ def time_on_gpu(timing: ModelTiming, backend: Backend, context: Context, tokens:
 
     def generate(steps: int = lengths.steps) -> None:
         for token in tokens[:steps]:
-            context.decode([token])
+            next(context.advance([token]))
 
     def seconds(work: Callable[[], None], position: int = 0) -> float:
         """The median of some rounds, after one that warms up."""

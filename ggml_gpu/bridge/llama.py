@@ -170,14 +170,17 @@ class Context:
 
     def decode(self, tokens: Sequence[int], every: bool = False, sequences: Sequence[int] = ()) -> NDArray[np.float32]:
         """Appends tokens, each to its sequence or to the first. It gives a row of logits for the last, or for each."""
+        rows = [_floats(pointer, self.model.vocabulary_size) for pointer in self.advance(tokens, every, sequences)]
+        return np.stack(rows) if len(rows) > 1 else rows[0][None]
+
+    def advance(self, tokens: Sequence[int], every: bool = False, sequences: Sequence[int] = ()) -> Iterator[Any]:
+        """As `decode`, but it yields pointers to llama.cpp's own rows, which the next batch overwrites."""
         size = self.lib.llama_n_batch(self.handle)
-        rows = []
         for start in range(0, len(tokens), size):
             part, last = tokens[start : start + size], start + size >= len(tokens)
             self._run(self.lib.llama_decode, part, every, last, sequences[start : start + size])
             for index in range(len(part)) if every else [-1] * last:
-                rows.append(_floats(self.lib.llama_get_logits_ith(self.handle, index), self.model.vocabulary_size))
-        return np.stack(rows) if len(rows) > 1 else rows[0][None]
+                yield self.lib.llama_get_logits_ith(self.handle, index)
 
     def _run(
         self, function: Any, tokens: Sequence[int], every: bool, last: bool = True, sequences: Sequence[int] = ()

@@ -63,7 +63,7 @@ class Launch(NamedTuple):
     dispatch: Dispatch
 
 
-def record_pass(encoder: Any, runs: Iterable[Sequence[Launch]], clock: Any = None) -> None:
+def record_pass(encoder: Any, runs: Iterable[Iterable[Launch]], clock: Any = None) -> None:
     """Errors surface when the encoder is finished. A query set as `clock` gets the time before and after each run."""
     handle = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
     for number, launches in enumerate([(), *runs]):

@@ -34,8 +34,8 @@ class Program:
         self._held: list[Any] = []  # the buffers that the bind groups name
         with gpu.lock, native.gpu_errors("preparing a graph"):
             self._reserve_scratch(work)
-            steps = self._steps(work, arithmetic) if work else []
-        self._runs = [(kind, list(run)) for kind, run in groupby(steps, type)]
+            steps = self._prepare(work, arithmetic) if work else []
+        self._steps = steps
 
     def _reserve_scratch(self, work: list[Dispatch]) -> None:
         """Largest first, so that each name needs one buffer."""
@@ -43,7 +43,7 @@ class Program:
         for memory in sorted(scratch, key=lambda memory: -memory.size):
             self._gpu.allocate(memory)
 
-    def _steps(self, work: list[Dispatch], arithmetic: Arithmetic) -> list[Any]:
+    def _prepare(self, work: list[Dispatch], arithmetic: Arithmetic) -> list[Any]:
         gpu = self._gpu
         params = [
             shaders.pack_params(dispatch, [view.offset % ALIGNMENT for view in dispatch.views.values()])
@@ -90,22 +90,23 @@ class Program:
             done += size
         return (joined, 0, done), copies
 
-    def record(self) -> Any:
-        """A command buffer, good for one submission."""
+    def record(self, part: slice = slice(None), encoder: Any = None) -> Any:
+        """A command buffer for some of the steps, after whatever the encoder holds. It is good for one submission."""
         with native.gpu_errors("recording a graph"):
-            encoder = self._gpu.device.create_command_encoder()
-            for kind, steps in self._runs:
-                if kind is native.Launch and self._gpu.stopwatch:
-                    self._gpu.stopwatch.record(encoder, steps)
-                elif kind is native.Launch:
-                    native.record_pass(encoder, [steps])
-                else:
+            encoder = encoder or self._gpu.device.create_command_encoder()
+            for kind, steps in groupby(self._steps[part], type):
+                if kind is _Copy:
                     for copy in steps:
                         encoder.copy_buffer_to_buffer(*copy)
+                elif self._gpu.stopwatch:
+                    self._gpu.stopwatch.record(encoder, list(steps))
+                else:
+                    native.record_pass(encoder, [steps])
             return encoder.finish()
 
-    def run(self, commands: Any = None) -> None:
-        """Starts the work, from commands recorded earlier if they are given, and does not wait."""
+    def run(self, commands: Any = None) -> int:
+        """Starts the work, from commands recorded earlier if they are given, and gives the submission's number."""
         with self._gpu.lock, native.gpu_errors("running a graph"):
-            self._gpu.submit(commands or self.record())
-            self._gpu.dispatched += self.counts
+            submission = self._gpu.submit(commands or self.record())
+            self._gpu.dispatched.update(self.counts)
+            return submission

@@ -47,6 +47,11 @@ fn ceil_div(count: u32, size: u32) -> u32 {
 {% include "arith/half.wgsl" %}
 {% include shader %}
 
+{% set twice = hasty is defined and hasty and arithmetic.flushes and arithmetic.fma != "integer" %}
+{% if twice %}
+var<workgroup> any_spoilt: u32;
+{% endif %}
+
 @compute @workgroup_size(THREADS)
 fn main(
     @builtin(workgroup_id) id: vec3u,
@@ -55,6 +60,20 @@ fn main(
 ) {
     let group = id.y * grid.x + id.x;
     if (group < params.groups) {
+{% if twice %}
+        any_spoilt = 0u;
+        in_haste = true;
+        run(group, thread);
+        in_haste = false;
+        workgroupBarrier();
+        if (spoilt) {
+            any_spoilt = 1u;
+        }
+        if (workgroupUniformLoad(&any_spoilt) == 0u) {
+            return;
+        }
+        storageBarrier();
+{% endif %}
         run(group, thread);
     }
 }

@@ -37,8 +37,9 @@ the two ends of that interval round to different floats does one thread add in o
   finish    an expression in the Wide `sum` and `count`, which must not magnify a relative error
   run       if the CPU sums runs of this many terms from zero, and then sums those
   batch     how many loads a thread has in flight
+  quads     a function (row, i) -> vec4f that gives four terms at once, for a count that is a multiple of four
 #}
-{% macro ordered_sum(name, load, finish="sum", square=false, signed=false, run="count", batch=4) %}
+{% macro ordered_sum(name, load, finish="sum", square=false, signed=false, run="count", batch=4, quads=none) %}
 {{ use("ops/ordered_sum") }}
 
 fn {{ name }}_term(x: f32) -> Wide {
@@ -60,22 +61,25 @@ fn {{ name }}_in_order(thread: u32, row: u32, count: u32) -> Wide {
 fn {{ name }}(thread: u32, row: u32, count: u32) -> f32 {
     var sum = Wide();
     var span = vec2u();
-    for (var first = thread; first < count; first += {{ batch }}u * THREADS) {
+    let loads = count{{ " / 4u" if quads else "" }};
+    for (var first = thread; first < loads; first += {{ batch }}u * THREADS) {
 {% for i in range(batch) %}
-        let x{{ i }} = select(0.0, {{ load }}(row, min(first + {{ i }}u * THREADS, count - 1u)), first + {{ i }}u * THREADS < count);
+        let x{{ i }} = select({{ "vec4f()" if quads else "0.0" }}, {{ quads or load }}(row, min(first + {{ i }}u * THREADS, loads - 1u)), first + {{ i }}u * THREADS < loads);
 {% endfor %}
 {% for i in range(batch) %}
-        sum = wide_add(sum, {{ name }}_term(x{{ i }}));
-        span = max(span, digit_span(x{{ i }}));
+{% for x in (["x%d.x", "x%d.y", "x%d.z", "x%d.w"] if quads else ["x%d"]) %}
+        sum = wide_add(sum, {{ "rough_square" if square else "widen" }}({{ x % i }}));
+        span = max(span, digit_span({{ x % i }}));
+{% endfor %}
 {% endfor %}
     }
     sum = sum_of_threads(thread, sum);
-    var doubt = roundings(count, {{ run }});
+    var doubt = {{ "doubt_of_squares(roundings(count, %s), sum)" % run if square else "roundings(count, %s)" % run }};
 {% if signed %}
     doubt = doubt_with_signs(doubt, count, sum, span_of_threads(thread, span));
 {% endif %}
     var result = {{ name }}_finish(sum, count);
-    if (!is_settled(sum, result, doubt)) {
+    if (is_rare(!is_settled(sum, result, doubt))) {
         result = {{ name }}_finish({{ name }}_in_order(thread, row, count), count);
     }
     return narrow(result);

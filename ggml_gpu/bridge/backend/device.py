@@ -14,7 +14,6 @@ from ggml_gpu.bridge.callbacks import FATAL, callback, defer_interrupts, immorta
 from ggml_gpu.errors import DeviceError, UnsupportedError, describe
 from ggml_gpu.executor import Executor
 from ggml_gpu.profile import checked_threads
-from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.gpu import ALIGNMENT, MAX_MEMORY
 from ggml_gpu.view import Memory
 
@@ -174,10 +173,10 @@ class Backend:
         return self.cpu.library.declared.ggml_backend_buffer_init(kind, self._buffer[0], base, size)
 
     def _free(self, buffer: Any) -> None:
-        with self.executor.gpu.lock:
-            self.runner.forget_plans()
-            self._spoilt.discard(self._arenas.locate(address_of(buffer.context))[0])
-            self._arenas.remove(address_of(buffer.context))
+        memory, _ = self._arenas.locate(address_of(buffer.context))
+        self.runner.forget(memory)
+        self._spoilt.discard(memory)
+        self._arenas.remove(address_of(buffer.context))
 
     def _read(self, _: Any, tensor: Any, data: Any, offset: int, size: int) -> None:
         memory, start = self._arenas.locate(address_of(tensor.data) + offset)
@@ -188,24 +187,22 @@ class Backend:
     def _change(self, address: int, change: Callable[..., None], *arguments: Any) -> None:
         """A write cannot report its failure, so the next graph does."""
         memory, start = self._arenas.locate(address)
-        with self.executor.gpu.lock:
-            self.runner.note_change()
-            try:
-                change(self.executor.gpu, memory, start, *arguments)
-            except BaseException:
-                self._spoilt.add(memory)
-                raise
+        try:
+            change(memory, start, *arguments)
+        except BaseException:
+            self._spoilt.add(memory)
+            raise
 
     def _write(self, _: Any, tensor: Any, data: Any, offset: int, size: int) -> None:
-        self._change(address_of(tensor.data) + offset, transfer.write, memoryview(ffi.buffer(data, size)))
+        self._change(address_of(tensor.data) + offset, self.runner.write, memoryview(ffi.buffer(data, size)))
 
     def _fill(self, _: Any, tensor: Any, value: int, offset: int, size: int) -> None:
-        self._change(address_of(tensor.data) + offset, transfer.fill, size, value)
+        self._change(address_of(tensor.data) + offset, self.runner.fill, size, value)
 
     def _clear(self, buffer: Any, value: int) -> None:
         if arena := self._arenas.holding(address_of(buffer.context)):
             arena.changed = True
-            self._change(arena.base, transfer.fill, buffer.size, value)
+            self._change(arena.base, self.runner.fill, buffer.size, value)
 
 
 def _set_threads(stream: Any, threads: int) -> None:

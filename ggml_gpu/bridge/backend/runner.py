@@ -2,9 +2,9 @@
 
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from ggml_gpu import ops
 from ggml_gpu.bridge.backend import graphs, host
@@ -14,10 +14,12 @@ from ggml_gpu.errors import Error, UnsupportedError
 from ggml_gpu.executor import Executor
 from ggml_gpu.graph import Graph, Node, Target
 from ggml_gpu.runtime import native, transfer
+from ggml_gpu.runtime.inbox import Inbox, Write
 from ggml_gpu.runtime.program import Program
 from ggml_gpu.validate.compare import compare
 from ggml_gpu.view import Memory, View
 
+_ALL_BUT_LAST, _LAST = slice(-1), slice(-1, None)
 _KEPT_PLANS = 16
 _EARLY_READ = 4 << 20  # a last result up to this size is fetched with its graph, before ggml asks
 # Our refusals of these are of operands that make the CPU abort or misread.
@@ -28,6 +30,11 @@ class DifferenceError(Error):
     """Under `--check`, a node's bits differed from the CPU's."""
 
 
+class _Recorded(NamedTuple):
+    writes: list[Write]
+    commands: Any
+
+
 @dataclass
 class _Plan:
     parts: list[Program | Callable[[], object]]
@@ -35,7 +42,7 @@ class _Plan:
     on_host: Counter[str]
     result: View | None
     runs: int = 0
-    recorded: Any = field(default=None, repr=False)  # the next run's commands
+    recorded: _Recorded | None = None  # for the next run
 
 
 class Runner:
@@ -46,6 +53,7 @@ class Runner:
         self._gpu = executor.gpu
         self._plans: OrderedDict[Hashable, _Plan] = OrderedDict()
         self._readback = transfer.Readback(self._gpu, _EARLY_READ)
+        self._inbox = Inbox(self._gpu)
         self._fetched: tuple[View, memoryview] | None = None
 
     def refusal(self, node: Node, target: Target) -> UnsupportedError | None:
@@ -58,24 +66,46 @@ class Runner:
     def compute(self, cgraph: Any, threads: int) -> None:
         """Returns when the GPU has finished, so that its failure is this graph's."""
         with self._gpu.lock, native.gpu_errors("computing"):
-            self.note_change()
+            self._fetched = None
             plan = self._plan_for(cgraph, threads)
-            recorded, plan.recorded = None if self._gpu.stopwatch else plan.recorded, None
-            for part in plan.parts:
-                part.run(recorded) if isinstance(part, Program) else part()
-            if plan.result:
-                self._readback.start(plan.result.memory, plan.result.offset, plan.result.extent)
-            # The host is idle from here on. A graph that has come twice will come again.
-            plan.runs += 1
             match plan.parts:
-                case [Program() as program] if plan.runs > 1 and not self._gpu.stopwatch:
-                    plan.recorded = program.record()
+                case [Program() as program] if not self._gpu.stopwatch:
+                    self._run_overlapped(plan, program)
+                case _:
+                    self._inbox.flush()
+                    for part in plan.parts:
+                        part.run() if isinstance(part, Program) else part()
+                    self._start_reading(plan)
             self.on_gpu.update(plan.on_gpu)
             self.on_host.update(plan.on_host)
             if plan.result:
                 self._fetched = plan.result, self._readback.finish()
             else:
                 self._gpu.wait()
+
+    def _run_overlapped(self, plan: _Plan, program: Program) -> None:
+        """Keeps the host's work off a token's critical path: it records the next run while the GPU does this one,
+        and wgpu tidies up after the many first steps while the GPU does the last."""
+        writes = self._inbox.writes
+        recorded, plan.recorded = plan.recorded, None
+        if not recorded or recorded.writes != writes:
+            recorded = self._record(program, writes)
+        self._inbox.close()
+        most = program.run(recorded.commands)
+        self._gpu.submit(program.record(_LAST))
+        self._start_reading(plan)
+        plan.runs += 1
+        if plan.runs > 1:  # a graph that has come twice will come again, with inputs in the same places
+            plan.recorded = self._record(program, writes)
+        del recorded
+        self._inbox.reopen(most)
+
+    def _record(self, program: Program, writes: list[Write]) -> _Recorded:
+        return _Recorded(writes, program.record(_ALL_BUT_LAST, self._inbox.copies(writes)))
+
+    def _start_reading(self, plan: _Plan) -> None:
+        if plan.result:
+            self._readback.start(plan.result.memory, plan.result.offset, plan.result.extent)
 
     def read(self, memory: Memory, start: int, target: memoryview) -> None:
         with self._gpu.lock:
@@ -84,15 +114,28 @@ class Runner:
                 if view.offset <= start and start + len(target) <= view.offset + len(data):
                     target[:] = data[start - view.offset :][: len(target)]
                     return
+            self._inbox.flush()
             transfer.read(self._gpu, memory, start, target)
 
-    def note_change(self) -> None:
-        self._fetched = None
+    def write(self, memory: Memory, start: int, data: memoryview) -> None:
+        with self._gpu.lock:
+            self._fetched = None
+            if not self._inbox.take(memory, start, data):
+                self._inbox.flush()
+                transfer.write(self._gpu, memory, start, data)
 
-    def forget_plans(self) -> None:
-        """They hold the buffers that they use."""
-        self._plans.clear()
-        self.note_change()
+    def fill(self, memory: Memory, start: int, size: int, value: int) -> None:
+        with self._gpu.lock:
+            self._fetched = None
+            self._inbox.flush()
+            transfer.fill(self._gpu, memory, start, size, value)
+
+    def forget(self, memory: Memory) -> None:
+        """Lets go of a freed buffer. Any plan may hold it."""
+        with self._gpu.lock:
+            self._plans.clear()
+            self._fetched = None
+            self._inbox.discard(memory)
 
     def _plan_for(self, cgraph: Any, threads: int) -> _Plan:
         # The scheduler numbers its graphs. It often builds the same one anew, under a new number.

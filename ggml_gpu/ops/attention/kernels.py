@@ -100,7 +100,7 @@ class _Planner:
                 MAX_THREADS,
                 {"states": states, "out": out},
                 {"chunks": self.path.chunks},
-                {"unroll": self._unroll},
+                {"unroll": self._unroll, "hasty": self._unroll},
             )
 
     @property
@@ -210,6 +210,7 @@ class _Planner:
         threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
         shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
         shape |= {"key_size": key_size, "value_size": value_size}
+        shape["hasty"] = self._unroll and span.first_key == 0  # a later span replaces the states that it reads
         order = self.target.profile.dot["f16"] if key_size else None
         yield self._dispatch(
             "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape

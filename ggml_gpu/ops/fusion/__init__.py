@@ -24,7 +24,7 @@ def steps(graph: Graph, target: Target) -> Iterator[Step]:
         matches = (pattern(graph, index, target) for pattern in PATTERNS if target.fuse)
         fused = next(filter(None, matches), None) or Fused(1, plan(graph.nodes[index], target), (index,))
         yield Step(fused.plan, [origin for at in fused.stored if (origin := origins[at]) is not None])
-        index += fused.count
+        index += fused.nodes
 
 
 def dispatches(graph: Graph, target: Target) -> Plan:

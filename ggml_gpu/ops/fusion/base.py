@@ -14,7 +14,7 @@ class Step(NamedTuple):
 
 
 class Fused(NamedTuple):
-    count: int  # of the nodes that it stands for
+    nodes: int  # how many it stands for
     plan: Plan
     stored: Sequence[int]
 

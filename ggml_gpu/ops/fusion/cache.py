@@ -33,16 +33,16 @@ def rope_and_cache(graph: Graph, index: int, target: Target) -> Fused | None:
         return None
     views = {**reads, **writes, "table": table.views["table"]}
     for name, out in writes.items():
-        in_place = "q" if name == "out" and reads["q"] == out else None
-        if not clear_of(out, (view for other, view in views.items() if other not in (name, in_place))):
+        own = "q" if name == "out" and reads["q"] == out else None
+        if not clear_of(out, (view for other, view in views.items() if other not in (name, own))):
             return None
     if max(view.extent for view in views.values()) > target.hardware.binding_size:
         return None
     pairing = rope.Pairing.of(keys, target)
+    in_place = with_queries and reads["q"] == writes["out"]
+    constants = pairing.constants | {"hasty": not target.hardware.software and not in_place}
     pairs = sum(reads[name].elements for name in "qkv" if name in reads) // 2
-    fused = Dispatch(
-        "ops/rope/into_cache", ceil_div(pairs, _THREADS), _THREADS, views, pairing.params, pairing.constants
-    )
+    fused = Dispatch("ops/rope/into_cache", ceil_div(pairs, _THREADS), _THREADS, views, pairing.params, constants)
     return Fused(3 + with_queries, iter([table, fused]), (index,) * with_queries + (at + 1, at + 2))
 
 

@@ -5,6 +5,7 @@ within  sibling products of one type are one tall matrix
 after   a residual or a bias is added as each output is stored
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -21,20 +22,21 @@ from ggml_gpu.types import F32
 from ggml_gpu.view import View
 
 _MAX_NORMED = 1 << 17  # elements; each workgroup of a row sums all of that row
-_NORM_THREADS = 512
+_NORM_THREADS = 128
+_NORM_BATCH = 8
 
 
 class _Feed(NamedTuple):
-    count: int  # of its nodes
+    nodes: int
     views: dict[str, View]
     params: dict[str, int | float]
-    constants: dict[str, object]
+    constants: dict[str, Hashable]
     threads: int | None = None
 
 
 def quantized_product(graph: Graph, index: int, target: Target) -> Fused | None:
     feed = _norm_feed(graph, index, target) or _gate_feed(graph, index, target)
-    at = index + (feed.count if feed else 0)
+    at = index + (feed.nodes if feed else 0)
     node = graph.nodes[at]
     if node.op not in ("mul_mat", siblings.OP) or (node.op == "mul_mat" and node.source(0).type.block == 1):
         return None
@@ -59,7 +61,9 @@ def _is_operand(graph: Graph, index: int) -> bool:
 
 
 def _are_rows(*views: View) -> bool:
-    return all(view.type == F32 and view.dense_rows for view in views)
+    """Whether they are F32 that can be loaded four at a time."""
+    aligned = all(at % 16 == 0 for view in views for at in (view.offset, *view.nb[1:]))
+    return aligned and all(view.type == F32 and view.dense_rows for view in views)
 
 
 def _norm_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
@@ -70,7 +74,13 @@ def _norm_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
     if not (small and _is_operand(graph, index + 1) and _are_rows(x, gain) and gain.ne == (x.ne[0], 1, 1, 1)):
         return None
     threads = None if target.hardware.software else _NORM_THREADS
-    return _Feed(2, {"b": x, "gain": gain}, {"eps": norm.unpack("f")[0]}, {"feed": "norm"}, threads)
+    return _Feed(
+        2,
+        {"b": x, "gain": gain},
+        {"eps": norm.unpack("f")[0]},
+        {"feed": "norm", "batch": 1 if target.hardware.software else _NORM_BATCH},
+        threads,
+    )
 
 
 def _gate_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
@@ -133,7 +143,9 @@ def _adding(graph: Graph, index: int, product: Dispatch) -> Dispatch | None:
         return None
     add: Node = graph.nodes[index + 1]
     addend, out = add.source(1 - place), add.out
-    if not (_are_rows(addend, out) and out.ne == product.views["out"].ne and out.contiguous and addend.contiguous):
+    if not (
+        addend.type == out.type == F32 and out.ne == product.views["out"].ne and out.contiguous and addend.contiguous
+    ):
         return None
     if addend.ne != out.ne:
         if addend.ne != (out.ne[0], 1, 1, 1):

@@ -21,6 +21,7 @@ _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scal
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
 _THREADS = 256
+TUNE = {}
 STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
 THREADS_PER_ROW = 8  # of those
 
@@ -34,6 +35,10 @@ def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     software = target.hardware.software
     doubled = order.form == "vec_dot" and WEIGHT_TYPES[product.a.type.name].dot.second in ("turns", "block")
     micro = (2, 2) if software else (4, 2) if doubled else (4, 4) if order.lanes > 1 else (8, 4)
+    # The larger tile needs enough of them to fill a GPU, and registers that a factor for each half would take.
+    if micro == (8, 4) and (product.out.elements < 200 * 128 * 64 or WEIGHT_TYPES[product.a.type.name].halves):
+        micro = (4, 4)
+    micro = TUNE.get("micro8" if order.lanes > 1 else "micro1", micro)
     micro = (micro[0], min(micro[1], ceil_div(product.widest_tile, 16)))
     tiled = (
         has_tiles(order, target)
@@ -76,6 +81,7 @@ class _Planner:
             self.quantized = product.b
             groups = columns.packed_size // (_SPAN * _RUN_BYTES)
             constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
+            constants["hasty"] = not self.target.hardware.software and TUNE.get("hasty", True)
             views = {"b": product.b, "columns": columns}
             yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants, "columns")
 
@@ -85,7 +91,9 @@ class _Planner:
         plain_groups = ceil_div(product.out.elements, _THREADS)
         if self.micro:
             yield from self._tiled(product, columns, constants)
-            yield Dispatch("ops/matmul/block_repair", plain_groups, _THREADS, views, params, constants)
+            each = 1 if self.target.hardware.software else 16  # lavapipe's loop limit allows only one
+            groups = ceil_div(product.m, each * 64) * product.out.rows
+            yield Dispatch("ops/matmul/block_repair", groups, 64, views, params, constants | {"each": each})
         elif self.runs <= _MAX_RUNS:
             yield self._streamed(product, views, params, constants)
         else:
@@ -101,7 +109,10 @@ class _Planner:
         # A stage is whole quads of a row. Large blocks take short stages, which leave room for more workgroups.
         short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(4 * 256) % 16 == 0
         rows, spans = (8, 4) if short else (4, 8)
+        rows, spans = TUNE.get(a.type.name, (rows, spans))
         shape = {
+            "repair": TUNE.get("repair", 1),
+            "prefetch": TUNE.get("prefetch", 0),
             "stage_spans": spans,
             "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
             "ragged": product.k % (_SPAN * RUN) != 0,
@@ -116,9 +127,22 @@ class _Planner:
         rows = self._panels("a", product.a, self.tile[0])
         groups = rows.packed_size // (256 * _RUN_BYTES)
         params = {"runs": self.runs, "width": self.tile[0]}
-        yield Dispatch("ops/matmul/block_unpack", groups, 256, {"a": product.a, "rows": rows}, params, constants)
+        yield Dispatch(
+            "ops/matmul/block_unpack",
+            groups,
+            256,
+            {"a": product.a, "rows": rows},
+            params,
+            constants | {"floaty": TUNE.get("floaty", 0)},
+        )
         tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
         params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
-        shape = {"micro": self.micro, "stage_runs": 4 if self.order.lanes > 1 else 2}
+        shape = {
+            "micro": self.micro,
+            "stage_runs": TUNE.get("stage8", 4)
+            if self.order.lanes > 1
+            else TUNE.get("stage1", 2 if self.tile[0] > 64 else 4),
+            "floaty": TUNE.get("floaty", 0),
+        }
         yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | shape)

@@ -5,6 +5,19 @@
 // Whether fast_* and exact_* differ.
 const FLUSHES = {{ (arithmetic.flushes and arithmetic.fma != "integer") | lower }};
 
+const PROVES_QUOTIENTS = {{ (arithmetic.fma == "native" and arithmetic.divide != "native") | lower }};
+
+// A short kernel spends its time fetching its code, and each jump over a long routine costs a trip to memory.
+// So frame.wgsl can run a kernel in haste, with no such routine in it, and then again if one was needed.
+var<private> in_haste: bool;
+var<private> spoilt: bool;
+
+// Whether to take a rare, long way now.
+fn is_rare(condition: bool) -> bool {
+    spoilt |= condition;
+    return condition && !in_haste;
+}
+
 // NaN in place of a value that is too small for fast_*. Results that come out as NaN are redone with exact_*.
 fn poison_below(x: f32, exponent: i32) -> f32 {
     return select(x, from_bits(QUIET_NAN), FLUSHES && is_below(x, exponent));
@@ -99,7 +112,7 @@ fn may_be_flushed(result: f32, a: f32, b: f32) -> bool {
 
 fn exact_add(a: f32, b: f32) -> f32 {
     // From 2^-103 up, floats are multiples of the smallest normal, and so is their sum.
-    if (FLUSHES && (is_below(a, -103) | is_below(b, -103))) {
+    if (is_rare(FLUSHES && (is_below(a, -103) | is_below(b, -103)))) {
         return soft_add(a, b);
     }
     return fast_add(hold(a), hold(b));
@@ -111,34 +124,42 @@ fn exact_sub(a: f32, b: f32) -> f32 {
 
 fn exact_mul(a: f32, b: f32) -> f32 {
     let result = fast_mul(hold(a), hold(b));
-    if (FLUSHES && may_be_flushed(result, a, b)) {
+    if (is_rare(FLUSHES && may_be_flushed(result, a, b))) {
         return soft_mul(a, b);
     }
     return result;
 }
 
+fn exact_mul4(a: vec4f, b: vec4f) -> vec4f {
+    return vec4f(exact_mul(a.x, b.x), exact_mul(a.y, b.y), exact_mul(a.z, b.z), exact_mul(a.w, b.w));
+}
+
 fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
     let result = hold(fast_fma(hold(a), hold(b), hold(c)));
-    if (FLUSHES && (may_be_flushed(result, a, b) | is_subnormal(c))) {
+    if (is_rare(FLUSHES && (may_be_flushed(result, a, b) | is_subnormal(c)))) {
         return soft_fma(a, b, c);
     }
     return result;
 }
 
+fn is_plain_divisor(b: f32) -> bool {
+    return magnitude(b) - 1u < INFINITY;
+}
+
 fn exact_div(a: f32, b: f32) -> f32 {
     let proved = proved_quotient(hold(a), hold(b));
-    if (bitcast<u32>(proved) != 0u) {
-        return proved;
+    if (PROVES_QUOTIENTS && !is_rare(bitcast<u32>(proved) == 0u && !(magnitude(a) == 0u && is_plain_divisor(b)))) {
+        return select(proved, bitcast<f32>(bitcast<u32>(a) ^ (bitcast<u32>(b) & SIGN)), magnitude(a) == 0u);
     }
     let result = plain_div(hold(a), b);
-    if (FLUSHES && may_be_flushed(result, a, b)) {
+    if (is_rare(FLUSHES && may_be_flushed(result, a, b))) {
         return soft_div(a, b);
     }
     return result;
 }
 
 fn exact_sqrt(a: f32) -> f32 {
-    if (FLUSHES && is_subnormal(a)) {
+    if (is_rare(FLUSHES && is_subnormal(a))) {
         return soft_sqrt(a);
     }
     return fast_sqrt(a);

@@ -22,7 +22,7 @@ fn vector_exp(x: f32) -> f32 {
 {% endif %}
     if (magnitude(n) > bitcast<u32>(192.0f)) {
         result = select(from_bits(select(INFINITY, 0u, bitcast<i32>(n) < 0)), x, is_nan(x));
-    } else if (magnitude(n) > bitcast<u32>(125.0f)) {
+    } else if (is_rare(magnitude(n) > bitcast<u32>(125.0f))) {
         result = scaled_vector_exp(quintic, exponent);
     }
     return result;

@@ -13,11 +13,15 @@ fn wide_bits(x: Wide) -> vec2u {
     return vec2u(u32(bitcast<u64>(x) & 0xfffffffflu), u32(bitcast<u64>(x) >> 32u));
 }
 
+fn widen_normal(x: f32) -> Wide {
+    return f64(hold(x));
+}
+
 fn widen(x: f32) -> Wide {
     if (FLUSHES && is_subnormal(x)) {
         return wide_from_bits(soft_widen(x));
     }
-    return f64(hold(x));
+    return widen_normal(x);
 }
 
 fn narrow(x: Wide) -> f32 {
@@ -38,6 +42,7 @@ alias Wide = vec2u;
 
 fn wide_from_bits(bits: vec2u) -> Wide { return bits; }
 fn wide_bits(x: Wide) -> vec2u { return x; }
+fn widen_normal(x: f32) -> Wide { return soft_widen(x); }
 fn widen(x: f32) -> Wide { return soft_widen(x); }
 fn narrow(x: Wide) -> f32 { return soft_narrow(x); }
 fn wide_add(a: Wide, b: Wide) -> Wide { return soft_add64(a, b); }

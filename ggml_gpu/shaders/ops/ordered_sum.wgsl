@@ -17,6 +17,16 @@ fn roundings(count: u32, run: u32) -> u32 {
     return depth + count / THREADS + THREADS / 16u + 32u;
 }
 
+// A square, or if that could be flushed, a number that is as small and is not zero.
+fn rough_square(x: f32) -> Wide {
+    return widen_normal(select(fast_mul(x, x), 0x1p-126f, FLUSHES && is_below(x, -63)));
+}
+
+// From 2^-40 up, what rough_square changed in fewer than 2^32 terms is less than the sum's last place.
+fn doubt_of_squares(roundings: u32, sum: Wide) -> u32 {
+    return select(roundings, UNSURE, FLUSHES && u32(wide_field(wide_bits(sum)) - 1) < 1023u - 41u);
+}
+
 // The places of a float's highest digit and, negated, of its lowest that is set. `max` joins two spans.
 fn digit_span(x: f32) -> vec2u {
     let field = max(magnitude(x) >> 23u, 1u);
@@ -38,10 +48,10 @@ fn doubt_with_signs(roundings: u32, count: u32, sum: Wide, span: vec2u) -> u32 {
 // No order changes a sum that is not finite.
 fn is_settled(sum: Wide, result: Wide, doubt: u32) -> bool {
     let bits = wide_bits(result);
-    let low = soft_narrow(sub64(bits, vec2u(doubt, 0u)));
-    let high = soft_narrow(add64(bits, vec2u(doubt, 0u)));
-    let one_float = wide_field(bits) % 2047 == 0 || bitcast<u32>(low) == bitcast<u32>(high);
-    return wide_field(wide_bits(sum)) == 2047 || (doubt < UNSURE && one_float);
+    // A normal f32 drops the low 29 bits, so its rounding turns where they are one half. Others take the slow way.
+    let from_turn = u32(abs(i32(bits.x % UNSURE) - i32(UNSURE / 2u)));
+    let one_float = wide_field(bits) == 0 || (wide_field(bits) > 1023 - 126 && from_turn > doubt);
+    return wide_field(wide_bits(sum)) == 2047 || doubt == 0u || (doubt < UNSURE / 4u && one_float);
 }
 
 var<workgroup> staged_terms: array<Wide, THREADS>;

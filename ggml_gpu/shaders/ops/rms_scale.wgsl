@@ -2,7 +2,7 @@
 // and 1 / sqrt(mean + eps) in f32. The kernel defines rms_element(row: u32, i: u32) -> f32, and has any THREADS.
 {% from "reduce.wgsl" import ordered_sum with context %}
 {{ use("ops/inverse_deviation") }}
-{{ ordered_sum("mean_square", "rms_element", finish="wide_mean(sum, count)", square=true) }}
+{{ ordered_sum("mean_square", "rms_element", finish="wide_mean(sum, count)", square=true, **(rms_loads if rms_loads is defined else {})) }}
 
 // Every thread of the workgroup calls this and gets the result. All reading of the row is over when it returns.
 fn rms_scale(thread: u32, row: u32, count: u32, eps: f32) -> f32 {

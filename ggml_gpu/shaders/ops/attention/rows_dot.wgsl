@@ -77,7 +77,7 @@ fn staged_dot(row: vec3u, head: u32, key: u32) -> f32 {
     {{ add_quad("%du" % (element // 8), element % order.spare_vector) }}
     {% endfor %}
     let dot = {{ subtree(0, order.tree | length) }};
-    if (FLUSHES && is_nan(dot)) {
+    if (is_rare(FLUSHES && is_nan(dot))) {
         return exact_dot(row, head, key);
     }
     return dot;

@@ -111,7 +111,7 @@ fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
     }
     let small = magnitude(least) < bitcast<u32>(0x1p-60f) || is_subnormal(start.x) || is_subnormal(start.y);
     let huge = max(magnitude(start.x), magnitude(start.y)) > bitcast<u32>(0x1p54f);
-    if (FLUSHES && (small || huge || is_nan(sums.x) || is_nan(sums.y))) {
+    if (is_rare(FLUSHES && (small || huge || is_nan(sums.x) || is_nan(sums.y)))) {
         for (var i = 0u; i < 2u; i++) {
             var sum = either(start.xy, i);
             for (var key = 0u; key < count; key++) {

@@ -3,7 +3,8 @@
 {% set staged = true %}
 {% include "ops/matmul/block_stream.wgsl" %}
 
-var<workgroup> lane_sums: array<array<vec2f, LANES>, ROWS>;
+var<workgroup> fast_lanes: array<array<vec2f, LANES>, ROWS>;
+var<workgroup> exact_lanes: array<array<vec2f, LANES>, ROWS>;
 
 fn staged_word(word: u32) -> u32 {
     return staged_rows[word];
@@ -53,8 +54,13 @@ fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
     return sums;
 }
 
-fn row_total(sums: vec2f, thread: u32) -> f32 {
-    lane_sums[thread / 8u][thread % 8u] = sums;
+fn row_total(fast: vec2f, exact: vec2f, thread: u32) -> f32 {
+    fast_lanes[thread / 8u][thread % 8u] = fast;
+    exact_lanes[thread / 8u][thread % 8u] = exact;
     workgroupBarrier();
-    return fast_total(lane_sums[thread / 8u]);
+    let total = fast_total(fast_lanes[thread / 8u]);
+    if ({{ repair }} != 0 && is_nan(total)) {
+        return exact_total(exact_lanes[thread / 8u]);
+    }
+    return total;
 }

@@ -56,32 +56,48 @@ fn lane_dot(weights: u32, codes: u32) -> i32 {
     return dot(w, y);
 }
 
-fn add_runs(index: vec4u, first: u32, last: u32, start: array<vec2f, LANES>) -> array<vec2f, LANES> {
+// One of the CPU's float lanes. It keeps no array, as the fast kernels would pay for one in registers.
+fn lane_through(index: vec4u, lane: u32, first: u32, last: u32, start: vec2f) -> vec2f {
     let row = row_start(index);
     let column = first_quad(index, params.out.ne);
     var sums = start;
-    for (var step = first; step < min(last, summed_runs()); step += STEP) {
-        let block = block_in_memory(row + step / BLOCK_RUNS * BLOCK_SIZE);
-        var products = array<i32, LANES>();
-        var sides = array<i32, LANES>();
-        var sums_word = 0u;
-        for (var run = step; run < step + STEP; run++) {
-            let part = run % BLOCK_RUNS;
-            for (var lane = 0u; lane < 8u; lane++) {
-                let codes = column_word(codes_word(column, run, lane));
-                products[lane % LANES] += weight_factor(block, part, lane / 4u) * lane_dot(product_codes(block, part, lane), codes);
-                sides[lane % LANES] += side_of_lane(block, part, lane, codes);
-            }
-            sums_word = column_word(field_word(column, run, SUMS));
-            products[part % LANES] -= offset_share(block, part, unpack_sums(sums_word));
-            sides[part * SIDE_LANES / 8u] += side_of_run(block, part, unpack_sums(sums_word));
+    var products = 0;
+    var side = 0;
+    // A turn takes four elements. With one lane, a run has eight turns.
+    for (var turn = first * (8u / LANES); turn < min(last, summed_runs()) * (8u / LANES); turn++) {
+        let run = turn / (8u / LANES);
+        let four = lane + turn % (8u / LANES);
+        let block = block_in_memory(row + run / BLOCK_RUNS * BLOCK_SIZE);
+        let part = run % BLOCK_RUNS;
+        let codes = column_word(codes_word(column, run, four));
+        products += weight_factor(block, part, four / 4u) * lane_dot(product_codes(block, part, four), codes);
+        side += side_of_lane(block, part, four, codes);
+        if (LANES == 1u && four < 7u) {
+            continue;
         }
-        let dy = bitcast<f32>(column_word(field_word(column, step, SCALE)));
-        for (var lane = 0u; lane < LANES; lane++) {
-            let side = side_value(sides[lane], sums_word);
-            let term = exact_term(weight_scale(block), weight_min_scale(block), dy, from_int(products[lane]), side);
-            sums[lane] = exact_add_term(sums[lane], term, step);
+        let sums_word = column_word(field_word(column, run, SUMS));
+        products -= select(0, offset_share(block, part, unpack_sums(sums_word)), part % LANES == lane);
+        side += select(0, side_of_run(block, part, unpack_sums(sums_word)), part * SIDE_LANES / 8u == lane);
+        if ((run + 1u) % STEP == 0u) {
+            let step = run + 1u - STEP;
+            let dy = bitcast<f32>(column_word(field_word(column, step, SCALE)));
+            let term = exact_term(weight_scale(block), weight_min_scale(block), dy, from_int(products), side_value(side, sums_word));
+            sums = exact_add_term(sums, term, step);
+            products = 0;
+            side = 0;
         }
+    }
+    return sums;
+}
+
+fn whole_lane(index: vec4u, lane: u32) -> vec2f {
+    return lane_through(index, lane, 0u, summed_runs(), vec2f(from_bits(0u)));
+}
+
+fn add_runs(index: vec4u, first: u32, last: u32, start: array<vec2f, LANES>) -> array<vec2f, LANES> {
+    var sums = start;
+    for (var lane = 0u; lane < LANES; lane++) {
+        sums[lane] = lane_through(index, lane, first, last, sums[lane]);
     }
     return sums;
 }
@@ -100,13 +116,4 @@ fn add_odd_block(index: vec4u, total: f32) -> f32 {
     }
     let dy = bitcast<f32>(column_word(field_word(column, run, SCALE)));
     return exact_fma(exact_mul(weight_scale(block), dy), from_int(products), total);
-}
-
-// An output, given what fast arithmetic made of its summed runs. A NaN has them redone exactly.
-fn finished(index: vec4u, fast: f32) -> f32 {
-    var total = fast;
-    if (is_nan(total)) {
-        total = exact_total(add_runs(index, 0u, summed_runs(), array<vec2f, LANES>()));
-    }
-    return add_odd_block(index, total);
 }

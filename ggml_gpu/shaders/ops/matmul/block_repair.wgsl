@@ -1,12 +1,25 @@
 // Follows block_tiled: redoes each output that came out as NaN with exact arithmetic, and adds an odd block.
+// Nearly always there is nothing to do, so a thread first looks at EACH outputs together.
+{% from "repeat.wgsl" import repeat with context %}
 {% include "ops/matmul/block_plain.wgsl" %}
 
+const EACH = {{ each }}u;
+
 fn run(group: u32, thread: u32) {
-    let index = unravel(group * THREADS + thread, params.out.ne);
-    if (index.w < params.out.ne.w) {
-        let total = out[address(params.out, index) / 4u];
-        if (is_nan(total) || summed_runs() * 32u < params.a.ne.x) {
-            store(index, finished(index, total));
+    let ne = params.out.ne;
+    // A workgroup takes part of one column.
+    let part = unravel(group, vec4u(ceil_div(ne.x, EACH * THREADS), ne.yzw));
+    let first = part.x * EACH * THREADS + thread;
+    var wanted = summed_runs() * 32u < params.a.ne.x;
+    {% call repeat("i", each) %}
+    wanted |= is_nan(out[address(params.out, vec4u(min(first + i * THREADS, ne.x - 1u), part.yzw)) / 4u]);
+    {% endcall %}
+    for (var row = first; wanted && row < min(first + EACH * THREADS, ne.x); row += THREADS) {
+        let index = vec4u(row, part.yzw);
+        var total = out[address(params.out, index) / 4u];
+        if (is_nan(total)) {
+            total = exact_total(add_runs(index, 0u, summed_runs(), array<vec2f, LANES>()));
         }
+        store(index, add_odd_block(index, total));
     }
 }

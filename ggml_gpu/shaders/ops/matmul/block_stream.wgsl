@@ -70,8 +70,14 @@ fn run(group: u32, thread: u32) {
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }
-    let total = row_total(sums, thread);
+    // Fast arithmetic gives NaN where it may have gone wrong.
+    var exact = sums;
+    if ({{ repair | lower }} != 0 && thread % 8u < LANES && (is_nan(sums.x) || is_nan(sums.y))) {
+        exact = whole_lane(min(index, ne - 1u), thread % 8u);
+    }
+    let total = row_total(sums, exact, thread);
     if (thread % 8u == 0u && index.x < ne.x) {
-        store(index, {{ "exact_add(finished(index, total), added)" if "addend" in types else "finished(index, total)" }});
+        let product = add_odd_block(index, total);
+        store(index, {{ "exact_add(product, added)" if "addend" in types else "product" }});
     }
 }

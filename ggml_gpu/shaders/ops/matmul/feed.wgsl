@@ -1,45 +1,44 @@
 // Where a quantizer's values come from: the view `b`, or a fused op on it. `index` is that of the first of four.
 // Every thread of the workgroup calls `activations`.
 {% from "access.wgsl" import float_input with context %}
+
+{% if feed is not defined %}
 {{ float_input("b") }}
 
-fn four_of_b(index: vec4u) -> vec4f {
+fn activations(thread: u32, index: vec4u) -> vec4f {
     let at = address(params.b, index);
     return vec4f(b_load(at), b_load(at + 4u), b_load(at + 8u), b_load(at + 12u));
 }
-
-{% if feed is not defined %}
-fn activations(thread: u32, index: vec4u) -> vec4f {
-    return four_of_b(index);
-}
 {% elif feed == "norm" %}
-{{ float_input("gain") }}
+{{ binding("b", "vec4f") }}
+{{ binding("gain", "vec4f") }}
+{% set rms_loads = {"quads": "rms_quad", "batch": batch} %}
 {% include "ops/rms_scale.wgsl" %}
 
+fn rms_quad(row: u32, i: u32) -> vec4f {
+    return b[row / 16u + i];
+}
+
 fn rms_element(row: u32, i: u32) -> f32 {
-    return b_load(row + 4u * i);
+    return b[row / 16u + i / 4u][i % 4u];
 }
 
 // RMS_NORM, then MUL.
 fn activations(thread: u32, index: vec4u) -> vec4f {
-    var x = four_of_b(index);
-    let at = params.gain.start + 4u * index.x;
-    var gains = vec4f(gain_load(at), gain_load(at + 4u), gain_load(at + 8u), gain_load(at + 12u));
+    let x = b[address(params.b, index) / 16u];
+    let gains = gain[(params.gain.start + 4u * index.x) / 16u];
     let scale = rms_scale(thread, address(params.b, vec4u(0u, index.yzw)), params.b.ne.x, params.eps);
-    for (var i = 0u; i < 4u; i++) {
-        x[i] = exact_mul(exact_mul(x[i], scale), gains[i]);
-    }
-    return x;
+    return exact_mul4(exact_mul4(x, vec4f(scale)), gains);
 }
 {% else %}
-{{ float_input("up") }}
+{{ binding("b", "vec4f") }}
+{{ binding("up", "vec4f") }}
 {{ use(formula.file) }}
 
 // A gated op.
 fn activations(thread: u32, index: vec4u) -> vec4f {
-    var x = four_of_b(index);
-    let at = address(params.up, index);
-    var ups = vec4f(up_load(at), up_load(at + 4u), up_load(at + 8u), up_load(at + 12u));
+    var x = b[address(params.b, index) / 16u];
+    var ups = up[address(params.up, index) / 16u];
     for (var i = 0u; i < 4u; i++) {
         x[i] = {{ formula.call("x[i]", "ups[i]", in_tail="false") }};
     }

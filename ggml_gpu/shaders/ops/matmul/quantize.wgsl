@@ -23,6 +23,11 @@ fn x86_max8(v: array<f32, 8>) -> f32 {
     return x86_max(x86_max(x86_max(v[4], v[0]), x86_max(v[6], v[2])), x86_max(x86_max(v[5], v[1]), x86_max(v[7], v[3])));
 }
 
+// A block of zeros is too common to go by way of a division by zero.
+fn quotient_or_zero(a: f32, b: f32) -> f32 {
+    return select(exact_div(a, select(b, 1.0, magnitude(b) == 0u)), 0.0, magnitude(b) == 0u);
+}
+
 fn size_of(i: u32) -> f32 {
     return bitcast<f32>(magnitude(values[i]));
 }

@@ -23,10 +23,10 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
         peak = max(peak, peaks[thread / 8u * 8u + lane]);
     }
     var largest = bitcast<f32>(peak);
-    if (is_nan(largest)) {
+    if (is_rare(is_nan(largest))) {
         largest = largest_beside_nan(thread / 8u * 32u);
     }
-    let factor = select(exact_div(127.0, largest), 0.0, magnitude(largest) == 0u);
+    let factor = quotient_or_zero(127.0, largest);
     var codes: vec4i;
     for (var i = 0u; i < 4u; i++) {
         let scaled = exact_mul(values[thread * 4u + i], factor);

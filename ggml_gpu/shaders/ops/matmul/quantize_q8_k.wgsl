@@ -71,17 +71,17 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
     workgroupBarrier();
     var peak = highest_of_eight(64u);
 {% if by_four %}
-    if (is_nan(peak)) {
+    if (is_rare(is_nan(peak))) {
         peak = peak_beside_nan();
     }
 {% endif %}
     let empty = magnitude(peak) == 0u;
-    let factor = select(exact_div(-127.0, peak), 0.0, empty);
+    let factor = quotient_or_zero(-127.0, peak);
     var codes: vec4i;
     for (var i = 0u; i < 4u; i++) {
         codes[i] = select(code_of(values[thread * 4u + i], factor), 0, empty && {{ (not by_four) | lower }});
     }
     // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
-    let scale = select(exact_div(1.0, factor), 0.0, empty);
+    let scale = select(exact_div(1.0, select(factor, 1.0, empty)), 0.0, empty);
     return Quantized(codes, scale, FLUSHES && is_below(scale, -76));
 }

@@ -1,0 +1,74 @@
+"""Small writes that travel with the next graph. A token has six, and each would cost wgpu a staging buffer."""
+
+from typing import Any, NamedTuple
+
+import wgpu
+
+from ggml_gpu.runtime import native
+from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.view import Memory
+
+_SIZE = 1 << 20
+_MAX_WRITES = 64
+
+
+class Write(NamedTuple):
+    memory: Memory
+    start: int
+    size: int
+    kept_at: int
+
+
+class Inbox:
+    """A mapped buffer. Its holder holds the GPU's lock, and empties it before any other use of the memories."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._buffer = gpu.device.create_buffer(
+            size=_SIZE, usage=wgpu.BufferUsage.MAP_WRITE | wgpu.BufferUsage.COPY_SRC
+        )
+        self.writes: list[Write] = []
+        self._used = 0
+        self._mapped: memoryview | None = None
+
+    def take(self, memory: Memory, start: int, data: memoryview) -> bool:
+        """False if the write is too large or is not whole words."""
+        size = len(data)
+        if (start | size) % 4 or self._used + size > _SIZE or len(self.writes) == _MAX_WRITES:
+            return False
+        mapped = self._mapped or self.reopen()
+        mapped[self._used : self._used + size] = data
+        self.writes.append(Write(memory, start, size, self._used))
+        self._used += size
+        return True
+
+    def discard(self, memory: Memory) -> None:
+        self.writes = [write for write in self.writes if write.memory is not memory]
+
+    def copies(self, writes: list[Write]) -> Any:
+        """An encoder that delivers these writes. It can be made before their bytes have come."""
+        encoder = self._gpu.device.create_command_encoder()
+        for memory, start, size, at in writes:
+            for buffer, offset, length in self._gpu.pieces(memory, start, start + size):
+                encoder.copy_buffer_to_buffer(self._buffer, at, buffer, offset, length)
+                at += length
+        return encoder
+
+    def close(self) -> None:
+        """Comes just before the copies are submitted."""
+        if self._mapped:
+            self._mapped = None
+            native.unmap(self._buffer)
+        self.writes, self._used = [], 0
+
+    def reopen(self, submission: int | None = None) -> memoryview:
+        """Waits for the submission that had the copies."""
+        self._mapped = native.map_buffer(self._gpu.device, self._buffer, _SIZE, True, submission)
+        return self._mapped
+
+    def flush(self) -> None:
+        if self._used:
+            with native.gpu_errors("writing a tensor"):
+                commands = self.copies(self.writes).finish()
+                self.close()
+                self._gpu.submit(commands)
