@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ggml_gpu.cli import bench, doctor, exec, inspect, output, run, verify
+from ggml_gpu.cli import bench, check, diff, doctor, exec, inspect, output, run, verify
 from ggml_gpu.errors import describe
 from ggml_gpu.terminal import log_to_terminal
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, verify.verify, inspect.inspect, doctor.doctor, bench.bench):
+for command in (run.run, check.check, diff.diff, verify.verify, inspect.inspect, doctor.doctor, bench.bench):
     app.command()(command)
 app.command(context_settings={"allow_interspersed_args": False})(exec.exec)
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,8 +11,11 @@ from ggml_gpu.bridge.hub import model_file
 from ggml_gpu.bridge.llama import Context, Model, Settings
 from ggml_gpu.bridge.text import Sampling
 from ggml_gpu.cli import options, output
+from ggml_gpu.files import require_writable
 from ggml_gpu.generation import Generation
 from ggml_gpu.terminal import as_prose
+from ggml_gpu.validate.receipt import write_receipt
+from ggml_gpu.validate.replay import receipt_of
 
 
 def run(
@@ -33,6 +37,7 @@ def run(
     cache_type: Annotated[str, Option(help="The type of the KV cache.")] = "f16",
     repack: options.Repack = True,
     adapter: options.Adapter = None,
+    receipt: Annotated[Path | None, Option(help="Write a file with which `check` can repeat the run.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Generate text on the GPU, from the logits that a CPU would give."""
@@ -41,7 +46,9 @@ def run(
     settings = Settings(threads, tokens, ubatch, flash, cache_type)
     wanted = Options(profile, None, adapter, repack)
     path = model_file(model)
-    read_header(path)  # a bad file is refused before an adapter is checked
+    header = read_header(path)  # a bad file is refused before an adapter is checked
+    if receipt:
+        require_writable(receipt, [*header.paths, file])
     backend = backend_for(llama.library(), wanted)
     announce(backend)
     with output.working("Loading the model"):
@@ -54,6 +61,9 @@ def run(
                 written = "".join(pieces)
             else:
                 output.stream(map(as_prose, pieces))
+            if receipt:
+                with output.working("Hashing the model"):
+                    write_receipt(receipt, receipt_of(generation, context, sampling, repack, model, path))
     if as_json:
         speed = {"prompt_tokens_per_second": generation.prompt_rate, "tokens_per_second": generation.rate}
         bits = {"profile": backend.profile, "threads": threads, "digest": generation.digest}

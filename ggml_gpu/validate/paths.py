@@ -1,0 +1,64 @@
+"""The path that a stock CPU takes for a node of llama.cpp's graph, as the planner knows it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ggml_gpu.bridge import llama
+from ggml_gpu.bridge.abi import address_of
+from ggml_gpu.bridge.backend.arenas import Arenas
+from ggml_gpu.bridge.backend.graphs import Reader
+from ggml_gpu.errors import UnsupportedError
+from ggml_gpu.graph import Hardware, Node, Target
+from ggml_gpu.ops.attention.paths import cpu_path
+from ggml_gpu.ops.matmul.paths import cpu_paths, takes_transform
+from ggml_gpu.profile import Profile
+
+_WEIGHTS = 1  # a buffer's usage
+_ANY_HARDWARE = Hardware(1 << 40, 1 << 15, software=False, fast_floats=True)  # the CPU's choice does not depend on it
+_SPLITS = "attention splits its keys by thread count from token 257, when the padded cache has 512 cells"
+_PRODUCTS = {
+    "vec_dot": "one dot product at a time",
+    "tinyblas": "tinyBLAS",
+    "tiled": "the tiled product",
+    "repack gemm": "repacked weights by four columns",
+    "repack gemv": "repacked weights by one column",
+}
+
+
+class Way(NamedTuple):
+    order: object  # equal for ways that sum alike
+    text: str
+    rule: str = ""  # when the CPU goes this way, if the text does not say
+
+
+def cpu_target(profile: Profile, threads: int, repack: bool) -> Target:
+    return Target(profile, threads, repack, _ANY_HARDWARE)
+
+
+def node_of(tensor: Any) -> Node:
+    """The types, shapes and parameters of a node on any device."""
+    reader, address = Reader(llama.library(), Arenas()), address_of(tensor)
+    node = reader.node(address, reader.op(address))
+    first = tensor.src[0]
+    if first and first.buffer and first.buffer.usage == _WEIGHTS:
+        return replace(node, sources=(replace(node.source(0), weight=node.source(0)), *node.sources[1:]))
+    return node
+
+
+def way_of(node: Node, target: Target, column: int = 0) -> Way | None:
+    """None for an op that has one path. A product may take another for its last columns."""
+    if node.op == "flash_attn_ext":
+        path = cpu_path(node, target)
+        if path.name != "split KV":
+            return Way(path.name, f"attention's {path.name} path, as {path.why}")
+        return Way(path.chunk_size, f"attention's split KV path, with {path.chunk_size:,} keys to a thread", _SPLITS)
+    if node.op != "mul_mat":
+        return None
+    if takes_transform(node, target):
+        return Way("hadamard", "the fast Hadamard transform")
+    try:
+        parts = cpu_paths(node, target)
+    except UnsupportedError:
+        return None
+    part = parts[0] if column < parts[0].product.n else parts[-1]
+    return Way(part.order, f"{_PRODUCTS.get(part.name, part.name)}, for a batch of {node.source(1).ne[1]:,}")

@@ -1,0 +1,157 @@
+"""A side: where a model runs and with which settings, written as `gpu:profile=avx512,ubatch=32`."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ggml_gpu.bridge import llama
+from ggml_gpu.bridge.abi import text_of
+from ggml_gpu.bridge.backend import cpus
+from ggml_gpu.bridge.backend.registration import Options, backend_for, chosen_profile
+from ggml_gpu.bridge.callbacks import callback
+from ggml_gpu.bridge.llama import Context, Model, Settings
+from ggml_gpu.errors import ArgumentError, OracleError, UnsupportedError
+from ggml_gpu.profile import AVX2, Profile, profile_named
+from ggml_gpu.validate.logits import stock_model, stock_settings
+from ggml_gpu.validate.paths import cpu_target, node_of, way_of
+
+GPU, CPU = "gpu", "cpu"
+_SWITCH = {"on": True, "off": False}
+_MAX_LAYERS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Side:
+    device: str = GPU  # or CPU, or the name of another of ggml's devices
+    options: Options = field(default_factory=Options)
+    settings: Settings = field(default_factory=Settings)
+    layers: int = -1  # on the device; the others stay on the CPU
+
+    def resolved(self) -> "Side":
+        """With the profile and settings that it will have. Loading any side may change the default profile."""
+        library = llama.library()
+        if self.device not in (GPU, CPU):
+            _other_device(self.device)
+            return self
+        if self.device == CPU and not (self.options.profile or cpus.loaded_cpu(library).profile):
+            return self
+        profile = chosen_profile(library, self.options)
+        settings = stock_settings(profile, self.settings) if self.device == CPU else self.settings
+        options = replace(self.options, profile=profile.name, repack=self.options.repack and profile.repack)
+        return replace(self, options=options, settings=settings)
+
+    def load(self, path: Path) -> Model:
+        """Make the model's contexts before loading another side, which may put in another CPU backend."""
+        options = self.options
+        if self.device != CPU:
+            device = backend_for(llama.library(), options) if self.device == GPU else _other_device(self.device)
+            return Model(path, device, repack=options.repack, gpu_layers=self.layers)
+        if not options.profile:
+            return Model(path, repack=options.repack)
+        profile, own = profile_named(options.profile), cpus.loaded_cpu(llama.library()).profile
+        try:
+            model = stock_model(path, profile, options.repack)
+        except OracleError as error:
+            actual = f"has profile {own.name}" if own else "matches no profile"
+            raise OracleError(
+                f"this machine's CPU {actual}, and cannot stand in for profile {profile.name}: {error}; a GPU can"
+            ) from None
+        with ExitStack() as on_failure:
+            on_failure.enter_context(model)
+            if profile.reference:
+                _require_stock_paths(model, profile, self.settings)
+            on_failure.pop_all()
+        return model
+
+
+def _require_stock_paths(model: Model, profile: Profile, settings: Settings) -> None:
+    """Refuses what a stock CPU computes in another way than with use_ref, even one token at a time."""
+    cannot = f"a stock CPU cannot give the bits of profile {profile.name}"
+    if model.embeds or model.lib.llama_model_has_encoder(model.handle):
+        raise UnsupportedError(f"{cannot} for an encoder, which reads its whole prompt at once; a GPU can")
+    targets = [cpu_target(one, threads=1, repack=False) for one in (AVX2, profile)]
+    others: list[str] = []
+
+    def look(tensor: Any, ask: bool, _: Any) -> bool:
+        if text_of(model.lib.ggml_op_desc(tensor)) == "MUL_MAT":
+            stock, wanted = (way_of(node_of(tensor), target) for target in targets)
+            if stock and wanted and stock.order != wanted.order:
+                others.append(stock.text)
+        return False
+
+    with Context(model, replace(settings, context=1), callback("eval_callback", look)) as context:
+        context.start([0])
+    if others:
+        case = f"this model and a {settings.cache_type} cache"
+        raise UnsupportedError(f"{cannot} with {case}, for which it takes {others[0]}; a GPU can")
+
+
+def _whole(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise ValueError("a whole number")
+    return int(text)
+
+
+def _switch(text: str) -> bool:
+    if text not in _SWITCH:
+        raise ValueError("on or off")
+    return _SWITCH[text]
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "threads": _whole,
+    "ubatch": _whole,
+    "flash": str,
+    "cache-type": str,
+    "repack": _switch,
+    "profile": str,
+    "layers": _whole,
+    "adapter": str,
+    "fuse": _switch,
+}
+_NOT_FOR = {GPU: (), CPU: ("layers", "adapter", "fuse")}
+_NOT_FOR_OTHERS = ("profile", "adapter", "fuse")
+
+
+def parse_side(text: str) -> Side:
+    device, _, listed = text.strip().partition(":")
+    device = device.lower() if device.lower() in (GPU, CPU) else device
+    known = [name for name in _READERS if name not in _NOT_FOR.get(device, _NOT_FOR_OTHERS)]
+    given: dict[str, Any] = {}
+    for item in filter(None, map(str.strip, listed.split(","))):
+        name, _, value = map(str.strip, item.partition("="))
+        name = name.replace("_", "-")
+        if name not in known:
+            raise ArgumentError(f"side {text!r}: {device} has no setting {name!r}; it has {', '.join(known)}")
+        if name in given or not value:
+            raise ArgumentError(f"side {text!r}: give {name} once, as {name}=VALUE")
+        try:
+            given[name] = _READERS[name](value)
+        except ValueError as wanted:
+            raise ArgumentError(f"side {text!r}: {name} must be {wanted}, not {value!r}") from None
+    layers = min(given.pop("layers", -1), _MAX_LAYERS)
+    options = Options(**{name: given.pop(name) for name in ("profile", "adapter", "repack", "fuse") if name in given})
+    return Side(device, options, Settings(**{name.replace("-", "_"): value for name, value in given.items()}), layers)
+
+
+def _other_device(name: str) -> Any:
+    """A llama.cpp whose CPU backend is linked in has not looked for other backends yet."""
+    library = llama.library()
+    lib = library.declared
+    beside = sorted(library.path.parent.glob("libggml-*.so"))
+    files = [bytes(path) for path in beside if not path.name.startswith(("libggml-base", "libggml-cpu"))]
+    with library.logging_to(lambda level, text: None):
+        for file in filter(None, [os.environb.get(b"GGML_BACKEND_PATH"), *files]):
+            if not lib.ggml_backend_dev_by_name(os.fsencode(name)):
+                lib.ggml_backend_load(file)
+    if device := lib.ggml_backend_dev_by_name(os.fsencode(name)):
+        return device
+    devices = map(lib.ggml_backend_dev_get, range(lib.ggml_backend_dev_count()))
+    names = dict.fromkeys([GPU, CPU, *(text_of(lib.ggml_backend_dev_name(one)) for one in devices)])
+    raise ArgumentError(
+        f"there is no device {name!r}; the devices are {', '.join(one for one in names if one != 'CPU')}. "
+        "To add a backend, set GGML_BACKEND_PATH to its library"
+    )
