@@ -25,12 +25,12 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int) -> str:
         return "; ".join(filter(None, [first.rule or second.rule, f"A takes {first.text}", f"B takes {second.text}"]))
     if profiles[0] != profiles[1]:
         return f"profiles {profiles[0]} and {profiles[1]} compute {a.op} in different orders"
+    if left := [label for label, side in sides.items() if side.layers >= 0 and nodes[label].buffer.startswith("CPU")]:
+        return f"{left[0]} leaves this layer to the CPU, which need not give the bits of profile {profiles[0]}"
     if [source and source.type for source in a.sources] != [source and source.type for source in b.sources]:
         return "the operands have different types"
     if [source and source.ne for source in a.sources] != [source and source.ne for source in b.sources]:
         return f"the operands have different shapes, by which {a.op} may choose its order"
-    if left := [label for label, side in sides.items() if side.layers >= 0 and nodes[label].buffer.startswith("CPU")]:
-        return f"{left[0]} leaves this layer to the CPU, which need not give the bits of profile {profiles[0]}"
     devices = {side.device for side in sides.values()}
     if len({(side.settings.threads, side.options.repack) for side in sides.values()}) > 1 and len(devices) == 1:
         return f"the sides differ in threads or repack, though no path of {a.op} is known to depend on that here"

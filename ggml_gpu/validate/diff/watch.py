@@ -30,6 +30,7 @@ class Identity(NamedTuple):
     layer: int | None
     name: str
     op: str
+    sources: tuple[str, ...]  # their names, for a node that has none
     occurrence: int
 
 
@@ -165,7 +166,8 @@ class _Graph:
         name = _name(tensor)
         if numbered := _LAYER.search(name):
             self._layer = int(numbered[1])
-        identity = Identity(self._layer if numbered or not name else None, name, op, 0)
+        sources = () if name else tuple(_name(source) for source in tensor.src if source)
+        identity = Identity(self._layer if numbered or not name else None, name, op, sources, 0)
         self._counts[identity] += 1
         return identity._replace(occurrence=self._counts[identity] - 1)
 
