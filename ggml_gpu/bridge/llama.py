@@ -95,9 +95,8 @@ class Model:
         self.vocabulary_size: int = self.lib.llama_vocab_n_tokens(self.vocabulary)
         self.trained_context: int = self.lib.llama_model_n_ctx_train(self.handle)
         architecture = self.metadata["general.architecture"]
-        self.embeds = not self.lib.llama_model_has_decoder(self.handle) or bool(
-            self.metadata.get(f"{architecture}.pooling_type")
-        )
+        pooling = self.metadata.get(f"{architecture}.pooling_type")  # llama.cpp saves "unspecified" as 2**32 - 1
+        self.embeds = not self.lib.llama_model_has_decoder(self.handle) or pooling in range(_NO_POOLING + 1, _RANK + 1)
 
     def __enter__(self) -> Self:
         return self
