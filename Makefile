@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint setup
+.PHONY: run test deep lint setup
 .DELETE_ON_ERROR:
 
 run: setup
@@ -18,6 +18,10 @@ test: setup
 	$(BIN)/python tools/fetch_model.py
 	-$(BIN)/ggml-gpu doctor
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# Hours without a GPU.
+deep: setup
+	$(BIN)/python -m tools.conformance --to docs/supported.md $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

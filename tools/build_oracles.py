@@ -6,7 +6,7 @@ from ggml_gpu.profile import PROFILES
 from ggml_gpu.validate import builds
 from ggml_gpu.validate.oracle import oracle_for
 
-LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs")
+LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs", "llama-server")
 
 
 def main() -> None:

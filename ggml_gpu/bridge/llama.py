@@ -74,17 +74,18 @@ class Settings:
 
 
 class Model:
-    """A model on a Backend, on another ggml device, or with None on the CPU. Use it in a `with` block."""
+    """A model on a Backend, on other ggml devices (one, or a list), or with None on the CPU. Use it in `with`."""
 
     def __init__(
         self, path: Path, device: "Backend | Any" = None, *, repack: bool = True, gpu_layers: int = -1
     ) -> None:
         header = read_header(path)  # whose messages are better than llama.cpp's
         self.metadata = header.metadata
-        self.backend: Backend | None = None if device is None or isinstance(device, ffi.CData) else device
+        self.backend: Backend | None = None if device is None or isinstance(device, ffi.CData | list) else device
         self.lib = library().declared
         params = self.lib.llama_model_default_params()
-        devices = ffi.new("void *[2]", [self.backend.device if self.backend else device or ffi.NULL])
+        chosen = [self.backend.device] if self.backend else [] if device is None else device
+        devices = ffi.new("void *[]", [*(chosen if isinstance(chosen, list) else [chosen]), ffi.NULL])
         params.devices, params.use_extra_bufts = devices, repack
         params.n_gpu_layers = 0 if device is None else gpu_layers
         with self.calling() as cause:

@@ -136,6 +136,7 @@ class Runner:
             self._plans.clear()
             self._fetched = None
             self._inbox.discard(memory)
+            memory.buffers.clear()  # now, not when the collector finds the last view of it
 
     def _plan_for(self, cgraph: Any, threads: int) -> _Plan:
         # The scheduler numbers its graphs. It often builds the same one anew, under a new number.
