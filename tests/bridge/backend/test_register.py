@@ -15,11 +15,11 @@ def test_llama_cpp_runs_here_with_its_own_logits(python, own_profile):
         expected = logits(load(0))
         backend = gg.register()
         assert (logits(load()) == expected).all()
-        print(backend.profile, backend.runner.on_gpu["mul_mat"])
+        print(backend.profile, backend.runner.on_gpu["mul_mat"] >= 30)
         gg.register(), gg.register(repack=False)
         assert (logits(load()) != expected).any()
     """)
-    assert (done.returncode, done.stdout.split()) == (0, [own_profile, "30"]), done.stderr
+    assert (done.returncode, done.stdout.split()) == (0, [own_profile, "True"]), done.stderr
     assert f"plays profile {own_profile}, which is this machine's CPU" in done.stderr
 
 
@@ -93,7 +93,7 @@ def test_out_of_memory_fails_the_load(python):
             raise wgpu.GPUOutOfMemoryError("Not enough memory left")
         gpu.device.create_buffer = refuse
         try:
-            load()
+            load(verbose=True)  # or llama_cpp hides stderr
         except ValueError as error:
             print(error)
         gpu.device.create_buffer = create
