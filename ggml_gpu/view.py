@@ -58,9 +58,11 @@ class View:
     @property
     def extent(self) -> int:
         """The bytes from the first element to the end of the last, gaps included."""
-        if 0 in self.ne:
+        ne, nb = self.ne, self.nb
+        if 0 in ne:
             return 0
-        return self.type.size + sum((count - 1) * stride for count, stride in zip(self.blocks, self.nb, strict=True))
+        row = self.type.size + (ne[0] // self.type.block - 1) * nb[0]
+        return row + (ne[1] - 1) * nb[1] + (ne[2] - 1) * nb[2] + (ne[3] - 1) * nb[3]
 
     @property
     def contiguous(self) -> bool:

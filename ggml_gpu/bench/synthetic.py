@@ -101,9 +101,9 @@ def _tensors(shape: Shape, usual: str, finer: str) -> Iterator[tuple[str, str, i
 
 def _rows(inputs: Inputs, type: str, count: int, length: int) -> NDArray[Any]:
     if type == "f32":
-        return 1 + inputs.floats(8, length) / 16
+        return np.asarray(1 + inputs.floats(8, length) / 16)
     if type == "f16":
-        return (inputs.floats(count, length) / 64).astype(np.float16)
+        return np.asarray(inputs.floats(count, length) / 64, np.float16)
     blocks = inputs.bytes(count, length // BY_NAME[type].block, BY_NAME[type].size)
     for at, scale in zip(WEIGHT_TYPES[type].half_scales, _SCALES[type], strict=True):
         blocks[..., at : at + 2] = np.array([scale], np.float16).view(np.uint8)

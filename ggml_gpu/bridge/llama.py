@@ -117,7 +117,7 @@ class Model:
                 raise failures[0]
             return " ".join(errors[0].split()) if errors else "it gave no reason"
 
-        with library().logging_to(lambda level, text: level == _ERROR and errors.append(text), "llama"):
+        with library().logging_to(lambda level, text: errors.append(text) if level == _ERROR else None, "llama"):
             if self.backend:
                 with self.backend.reporting_to(failures.append):
                     yield cause

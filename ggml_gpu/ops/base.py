@@ -1,5 +1,6 @@
 """The record that describes an op, and what the functions of the Python API share."""
 
+import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ def check(node: Node, target: Target) -> None:
 def _check_addressable(view: View) -> None:
     require(view.ne[0] % view.type.block == 0, f"rows of {view.type.name} must be whole blocks of {view.type.block}")
     unit = min(4, view.type.size & -view.type.size)
-    require(all(at % unit == 0 for at in (view.offset, *view.nb)), f"offsets and strides must be multiples of {unit}")
+    require(math.gcd(view.offset, *view.nb) % unit == 0, f"offsets and strides must be multiples of {unit}")
 
 
 def plan(node: Node, target: Target) -> Plan:

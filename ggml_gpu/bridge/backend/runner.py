@@ -20,7 +20,7 @@ from ggml_gpu.validate.compare import compare
 from ggml_gpu.view import Memory, View
 
 _ALL_BUT_LAST, _LAST = slice(-1), slice(-1, None)
-_KEPT_PLANS = 16
+_KEPT_PLANS = 64
 _EARLY_READ = 4 << 20  # a last result up to this size is fetched with its graph, before ggml asks
 # Our refusals of these are of operands that make the CPU abort or misread.
 _NEVER_ON_HOST = ("mul_mat", "mul_mat_id")
