@@ -47,11 +47,14 @@ class Receipt:
 
 
 def checksum(content: dict[str, Any]) -> str:
-    """Of the values, not of their layout. Tools write 1.0 as 1."""
-    plain = {
-        key: int(value) if type(value) is float and value.is_integer() else value for key, value in content.items()
-    }
+    """Of the values, not of their layout."""
+    plain = json.loads(json.dumps(content), parse_float=_number)
     return hashlib.sha256(json.dumps(plain, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def _number(text: str) -> float:
+    """Tools write 1.0 as 1, and 1 as 1.0."""
+    return int(float(text)) if float(text).is_integer() else float(text)
 
 
 def write_receipt(path: Path, receipt: Receipt) -> None:
@@ -83,7 +86,7 @@ def _read_json(path: Path) -> Any:
     if path.stat().st_size > _MAX_SIZE:
         raise FileError(f"{path} is too large to be a receipt")
     try:
-        return json.loads(path.read_bytes())  # which decodes UTF-8, 16 and 32, with or without a mark
+        return json.loads(path.read_bytes(), parse_float=_number)  # which takes UTF-8, 16 and 32, and a BOM
     except (ValueError, RecursionError) as error:
         raise FileError(f"{path} is not a receipt, or is cut short or damaged: it is not JSON ({error})") from None
 

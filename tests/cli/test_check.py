@@ -88,7 +88,7 @@ def test_failed_write_keeps_the_old_receipt(cli, model, receipt, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_receipt_saved_by_another_tool(cli, receipt, encoding):
     text = json.dumps(json.loads(receipt.read_text()), indent="\t", sort_keys=True).replace(": 1.0,", ": 1,")
-    receipt.write_text(text, encoding, newline="\r\n")
+    receipt.write_text(text.replace("85,", "85.0,"), encoding, newline="\r\n")
     assert verdict(cli, receipt) == (0, "confirmed", None)
 
 

@@ -5,11 +5,14 @@ from ggml_gpu.validate.diff.watch import Seen
 from ggml_gpu.validate.paths import Way, cpu_target, way_of
 from ggml_gpu.validate.sides import GPU, Side
 
+_FLASH = "only {} uses flash attention; the other multiplies, takes a softmax and multiplies again"
 
-def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int) -> str:
+
+def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int, flash: list[str]) -> str:
+    """`flash` lists the sides that have used flash attention up to this node."""
     a, b = nodes["A"].node, nodes["B"].node
-    if flash := [label for label, seen in nodes.items() if seen.node.op == "flash_attn_ext" and a.op != b.op]:
-        return f"only {flash[0]} uses flash attention; the other multiplies, takes a softmax and multiplies again"
+    if len(flash) == 1 and "flash_attn_ext" in (a.op, b.op):
+        return _FLASH.format(*flash)
     if a.op != b.op:
         return f"the graphs differ: A computes this by {a.op}, and B by {b.op}"
     if a.out.type != b.out.type:
@@ -23,6 +26,8 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int) -> str:
     profiles = [side.options.profile for side in sides.values()]
     if first and second and first.order != second.order and first.text != second.text:
         return "; ".join(filter(None, [first.rule or second.rule, f"A takes {first.text}", f"B takes {second.text}"]))
+    if len(flash) == 1:  # in some graphs, the attentions' results have no node in common
+        return _FLASH.format(*flash)
     if profiles[0] != profiles[1]:
         return f"profiles {profiles[0]} and {profiles[1]} compute {a.op} in different orders"
     if left := [label for label, side in sides.items() if side.layers >= 0 and nodes[label].buffer.startswith("CPU")]:
@@ -30,7 +35,9 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int) -> str:
     if [source and source.type for source in a.sources] != [source and source.type for source in b.sources]:
         return "the operands have different types"
     if [source and source.ne for source in a.sources] != [source and source.ne for source in b.sources]:
-        return f"the operands have different shapes, by which {a.op} may choose its order"
+        return (
+            f"the operands have different shapes, on which the order of {a.op}, or the meaning of this node, may depend"
+        )
     devices = {side.device for side in sides.values()}
     if len({(side.settings.threads, side.options.repack) for side in sides.values()}) > 1 and len(devices) == 1:
         return f"the sides differ in threads or repack, though no path of {a.op} is known to depend on that here"

@@ -28,10 +28,13 @@ class Findings:
         self._uncompared: dict[str, dict[Identity, str]] = {"A": {}, "B": {}}
         self._compared: dict[str, set[Identity]] = {"A": set(), "B": set()}
         self._changed: dict[str, int] = {}  # the step in which watching a side first changed its logits
+        self._flash_from: dict[str, int] = {}  # the place of each side's first flash attention
         self.step = 0
 
     def look_at(self, label: str, seen: Seen, array: NDArray[Any]) -> None:
         """Every node of each side comes here."""
+        if seen.node.op == "flash_attn_ext":
+            self._flash_from.setdefault(label, seen.place)
         if seen.identity not in self._compared[label]:
             self._uncompared[label][seen.identity] = seen.name
         if label in self._not_finite and self._not_finite[label][0] < (self.step, seen.place, 0):
@@ -79,7 +82,8 @@ class Findings:
         if not self._first_rank or rank < self._first_rank:
             place = self.step, token, tally.layer, tally.name, tally.op, element
             shapes = {label: _shapes(nodes[label]) for label in "AB"}
-            cause = cause_of(self._sides, nodes, token)
+            flash = [label for label, start in self._flash_from.items() if start <= nodes[label].place]
+            cause = cause_of(self._sides, nodes, token, flash)
             self._first_rank, self._first_tally = rank, tally
             self._report.first = First(*place, shapes, difference.expected, difference.got, difference.ulps, cause)
 
@@ -98,11 +102,9 @@ class Findings:
     def finish(self) -> None:
         report, logits = self._report, self._report.first_logits
         if logits and not (report.first and report.first.step <= logits.step):
-            sides = " and ".join(label for label, step in self._changed.items() if step <= logits.step) or "one side"
-            cause = (
-                "the nodes are equal when they are computed one by one, and only the logits of whole graphs differ: "
-                f"suspect a kernel of {sides} that fuses nodes"
-            )
+            cause = "the compared nodes are equal when computed one by one, and only the logits differ"
+            if sides := " and ".join(label for label, step in self._changed.items() if step <= logits.step):
+                cause += f": suspect a kernel of {sides} that fuses nodes"
             report.first = replace(logits, cause=cause)
         elif self._first_tally:
             self._first_tally.first = True
@@ -112,7 +114,7 @@ class Findings:
             if names:
                 some = ", ".join(list(names.values())[:3]) + ", ..." * (len(names) > 3)
                 report.notes.append(
-                    f"{len(names):,} node(s) of {label} are not compared, as the other graph lacks them: {some}"
+                    f"{len(names):,} node(s) of {label} are not compared, having no match on the other side: {some}"
                 )
         report.not_finite = [found for _, found in sorted(self._not_finite.values(), key=lambda pair: pair[0])]
         report.nodes = list(self._tallies.values())

@@ -14,14 +14,16 @@ from ggml_gpu.bridge.backend.graphs import is_work
 from ggml_gpu.bridge.callbacks import callback
 from ggml_gpu.bridge.llama import Context, Model, Settings
 from ggml_gpu.graph import Node
+from ggml_gpu.types import F16, F32
 from ggml_gpu.validate.paths import node_of
 from ggml_gpu.view import View
 
 # ggml numbers the nodes that have no name, and adds to a name for each view and for each copy to another device.
 _NOT_OF_A_NAME = re.compile(r"^node_\d+| \(.*|^[^#]*#|#\d+$")
-_LAYER = re.compile(r"(?:-|_l)(\d+)$")
+_LAYER = re.compile(r"(?:-|_l)(\d+)$|^blk\.(\d+)\.")
 _KEYS = re.compile(r"cache_k_l\d+")
 _APPLY_MASKS = ("soft_max", "flash_attn_ext")
+_COMPUTE = 2  # a buffer's usage
 
 
 class Identity(NamedTuple):
@@ -136,14 +138,13 @@ class _Graph:
         self._tokens, self._single = tokens, single
         self._counts: Counter[Identity] = Counter()
         self._nodes: dict[int, Seen] = {}
-        self._layer: int | None = None
         self._only_last = False  # llama.cpp drops the other tokens before the last layer's end
 
     def add(self, tensor: Any, node: Node, values: Values, buffer: str) -> Seen:
-        identity = self._identify(tensor, node.op)
         ne = (node.out.ne[0], *values.array.shape[2::-1])
         sources = [source.view_src or source for source in tensor.src if source]
         names, earlier = [*map(_name, sources)], [self._nodes.get(address_of(source)) for source in sources]
+        identity = self._identify(tensor, node.op, earlier)
         self._only_last |= "out_ids" in names
         count, single = len(self._tokens), self._single.get(identity)
         axis = next((at for at in (3, 2, 1, 0) if single and count > 1 and ne[at] == count * single[at]), None)
@@ -153,7 +154,7 @@ class _Graph:
         if sources and ne == node.source(0).ne and node.op != "mul_mat":
             by_cell = "kq_mask" in names[0] or bool(earlier[0] and earlier[0].by_cell)
         by_cell &= bool(node.out.type.dtype) and (bool(axis) or count == 1)
-        masked = node.op in ("fill", "diag_mask_inf") or any("mask" in name for name in names)
+        masked = node.op in ("fill", "diag_mask_inf") or any(map(_is_float_input, sources))
         masked |= any(source and source.masked for source in earlier)
         masked = masked and node.op not in _APPLY_MASKS and _may_hold_minus_infinity(values.array)
 
@@ -162,14 +163,20 @@ class _Graph:
         self._nodes[address_of(tensor.view_src or tensor)] = seen
         return seen
 
-    def _identify(self, tensor: Any, op: str) -> Identity:
+    def _identify(self, tensor: Any, op: str, earlier: list[Seen | None]) -> Identity:
+        """A node with no name goes by its sources, as its place in the graph may change from ubatch to ubatch."""
         name = _name(tensor)
-        if numbered := _LAYER.search(name):
-            self._layer = int(numbered[1])
         sources = () if name else tuple(_name(source) for source in tensor.src if source)
-        identity = Identity(self._layer if numbered or not name else None, name, op, sources, 0)
+        layers = [int(found[1] or found[2]) for found in map(_LAYER.search, (name, *sources)) if found]
+        layers += [seen.identity.layer for seen in earlier if seen and seen.identity.layer is not None and not name]
+        identity = Identity(max(layers, default=None), name, op, sources, 0)
         self._counts[identity] += 1
         return identity._replace(occurrence=self._counts[identity] - 1)
+
+
+def _is_float_input(tensor: Any) -> bool:
+    """llama.cpp's masks are such, and not all of them have a name."""
+    return bool(not tensor.op and tensor.buffer.usage == _COMPUTE and tensor.type in (F16.id, F32.id))
 
 
 def _may_hold_minus_infinity(array: NDArray[Any]) -> bool:
