@@ -20,7 +20,7 @@ _STRIDED_VECTOR = 4  # in every build, gcc vectorises a sum down a column of sev
 def out_prod(a: Tensor, b: Tensor) -> Tensor:
     """The sum of the outer products of the rows of `a` and of the F32 tensor `b`: in NumPy's terms, b.T @ a.
 
-    The batches of `a` may repeat only if it is F32.
+    `a` is F32, F16 or quantized. Its batches may repeat only if it is F32.
     """
     expect_tensors("out_prod", a, b)
     repeats = all(a.ne[axis] and b.ne[axis] % a.ne[axis] == 0 for axis in (2, 3))
@@ -59,7 +59,7 @@ def _check_outer(node: Node, target: Target) -> None:
     a, b = node.source(0), node.source(1)
     rows.require_types(b, "f32")
     rows.require_dense(a)
-    require(a.type.name != "bf16", "the CPU does not take bf16 here")
+    require(a.type in (F32, F16) or a.type.block > 1, f"the CPU does not take {a.type.name} here")
     require(a.type == F32 or a.ne[2:] == b.ne[2:], "the CPU repeats the first operand only if it is f32")
     require(a.ne[1], "there must be a row")
     rows.require_whole(target, View.packed(F32, a.ne[1:2]))
