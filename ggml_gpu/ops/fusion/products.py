@@ -22,8 +22,8 @@ from ggml_gpu.types import F32
 from ggml_gpu.view import View
 
 _MAX_NORMED = 1 << 17  # elements; each workgroup of a row sums all of that row
-_NORM_THREADS = 128
-_NORM_BATCH = 8
+_NORM_THREADS = 256
+_NORM_BATCH = 2
 
 
 class _Feed(NamedTuple):
