@@ -1,0 +1,28 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tools import write_ops_page
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_page_of_ops_is_current():
+    assert write_ops_page.PAGE.read_text() == write_ops_page.page()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert page.name in ("README.md", *re.findall(r"docs/(\w+\.md)", PAGES[0].read_text()))
+    for file, anchor in re.findall(r"\]\((?!http)([\w/.]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_example_of_the_api_runs(tiny_model, capsys):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
+    exec(code.replace("model.gguf", str(tiny_model())), {})
+    assert capsys.readouterr().out == "(3, 512)\n"
