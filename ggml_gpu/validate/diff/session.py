@@ -71,7 +71,11 @@ class _Pair:
         # The side with the larger ubatch goes first, so that two of its ubatches cover any of the other's.
         self._leader, self._follower = sorted(sides, key=lambda label: -sides[label].settings.ubatch)
         self._spools: deque[Spool] = deque()
-        stack.callback(lambda: [spool.close() for spool in self._spools])
+        stack.callback(self._close_spools)
+
+    def _close_spools(self) -> None:
+        for spool in self._spools:
+            spool.close()
 
     def open(self, path: Path, prompt: str | None, chat: bool, steps: int) -> None:
         report = self._report

@@ -4,15 +4,7 @@ import textwrap
 
 import pytest
 
-from ggml_gpu.bridge import llama
-from ggml_gpu.bridge.backend.registration import Options, chosen_profile
 from ggml_gpu.validate import builds
-
-
-@pytest.fixture(scope="session")
-def own_profile():
-    """That of this machine's llama_cpp, asked for before any test puts another CPU in its place."""
-    return chosen_profile(llama.library(), Options()).name
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +18,10 @@ def python(device, tiny_model):
     """Runs a program in a process of its own, with llama_cpp, gg, and `load(layers)` for a tiny model."""
     start = f"""
         import llama_cpp, numpy as np, ggml_gpu as gg
+        from ggml_gpu.bridge import llama
+        from ggml_gpu.bridge.backend import cpus
+        if not cpus.loaded_cpu(llama.library()).profile:  # pip built it for a CPU that no profile copies
+            cpus.cpu_for(llama.library(), gg.profile.AVX2, build=True)
         def load(layers=-1, **options):
             options = dict(n_gpu_layers=layers, n_threads=2, logits_all=True, verbose=False) | options
             return llama_cpp.Llama({str(tiny_model("q4_k_m"))!r}, **options)

@@ -10,7 +10,7 @@ from ggml_gpu.errors import UnsupportedError
 LACK = "from ggml_gpu.ops import OPS; del OPS[{!r}]\n"
 
 
-def test_llama_cpp_runs_here_with_its_own_logits(python, own_profile):
+def test_llama_cpp_runs_here_with_its_own_logits(python):
     done = python("""
         expected = logits(load(0))
         backend = gg.register()
@@ -19,14 +19,16 @@ def test_llama_cpp_runs_here_with_its_own_logits(python, own_profile):
         gg.register(), gg.register(repack=False)
         assert (logits(load()) != expected).any()
     """)
-    assert (done.returncode, done.stdout.split()) == (0, [own_profile, "True"]), done.stderr
-    assert f"plays profile {own_profile}, which is this machine's CPU" in done.stderr
+    assert done.returncode == 0, done.stderr
+    profile, worked = done.stdout.split()
+    assert worked == "True" and f"plays profile {profile}, which is this machine's CPU" in done.stderr
 
 
 def test_a_cpu_that_matches_no_profile_is_said_to_differ(python):
     done = python("""
         from ggml_gpu.validate import cases
         cases.recorded_digests().update({name: "" for name in cases.recorded_digests() if "recognition tanh" in name})
+        cpus._known.clear()
         print(gg.register().profile)
     """)
     assert done.stdout.strip() == "avx2"
@@ -47,7 +49,7 @@ def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
 
 def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):
     done = python(f"""
-        from ggml_gpu.bridge.backend import cpus
+        cpus._known.clear()
         cpus._recognise = lambda cpu: None
         gg.register()
         {LACK.format("rope")}
