@@ -46,7 +46,6 @@ fn ceil_div(count: u32, size: u32) -> u32 {
 {% include "arith/float.wgsl" %}
 {% include "arith/half.wgsl" %}
 {% include shader %}
-{{ use("ahead") if "ahead" in types else "" }}
 
 {% set twice = hasty is defined and hasty and arithmetic.flushes and arithmetic.fma != "integer" %}
 {% if twice %}
@@ -60,12 +59,6 @@ fn main(
     @builtin(local_invocation_index) thread: u32,
 ) {
     let group = id.y * grid.x + id.x;
-{% if "ahead" in types %}
-    if (group >= params.working_groups) {
-        read_ahead(group - params.working_groups, thread);
-        return;
-    }
-{% endif %}
     if (group < params.groups) {
 {% if twice %}
         any_spoilt = 0u;

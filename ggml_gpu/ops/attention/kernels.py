@@ -15,15 +15,16 @@ from ggml_gpu.types import F16, F32, I8, I16, I32
 from ggml_gpu.view import View
 
 # The shapes of the fast kernels. They change no bit.
-ROW_THREADS = 256  # the fewest to a workgroup of rows_fast, all of which load
-ROW_BLOCK = 128  # the most keys to a block, a power of two from 8 up
-ROW_CHAIN = 16  # the most keys that the serial step takes without a branch, a power of two
+ROW_THREADS = 512  # the fewest to a workgroup of rows_fast, all of which load
+ROW_BLOCK = 64  # the most keys to a block, a power of two from 8 up
+ROW_CHAIN = 8  # the most keys that the serial step takes without a branch, a power of two
 ROW_HEADS = 4  # the most heads that share a workgroup's loads
 ROW_GROUPS = 96  # heads share only while that leaves this many workgroups
 TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a multiple of 64
 TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
 
 _THREADS = 256
+_MAX_HASTY_KEYS = 256  # with more, running in haste first was measured to be slower
 _FAST_MEMORY = 32768  # the workgroup memory that the fast kernels need
 _MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in that
 _PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
@@ -100,7 +101,7 @@ class _Planner:
                 MAX_THREADS,
                 {"states": states, "out": out},
                 {"chunks": self.path.chunks},
-                {"unroll": self._unroll, "hasty": self._unroll},
+                {"unroll": self._unroll},
             )
 
     @property
@@ -210,7 +211,7 @@ class _Planner:
         threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
         shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
         shape |= {"key_size": key_size, "value_size": value_size}
-        shape["hasty"] = self._unroll and span.first_key == 0  # a later span replaces the states that it reads
+        shape["hasty"] = self._unroll and span.keys == self.path.keys <= _MAX_HASTY_KEYS
         order = self.target.profile.dot["f16"] if key_size else None
         yield self._dispatch(
             "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape

@@ -11,7 +11,6 @@ from ggml_gpu.ops.fusion import siblings
 from ggml_gpu.ops.fusion.base import Fused, Pattern, Step
 from ggml_gpu.ops.fusion.cache import rope_and_cache
 from ggml_gpu.ops.fusion.epilogues import product_with_epilogue
-from ggml_gpu.ops.fusion.lookahead import with_lookahead
 from ggml_gpu.ops.fusion.products import quantized_product
 from ggml_gpu.ops.fusion.repeats import without_repeats
 
@@ -30,6 +29,4 @@ def steps(graph: Graph, target: Target) -> Iterator[Step]:
 
 def dispatches(graph: Graph, target: Target) -> Plan:
     planned = (dispatch for step in steps(graph, target) for dispatch in step.plan)
-    if not target.fuse:
-        return planned
-    return without_repeats(planned) if target.hardware.software else with_lookahead(without_repeats(planned))
+    return without_repeats(planned) if target.fuse else planned

@@ -107,8 +107,8 @@ class _Planner:
     ) -> Dispatch:
         a = product.a
         # A stage is whole quads of a row. Large blocks take short stages, which leave room for more workgroups.
-        short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(4 * 256) % 16 == 0
-        rows, spans = (8, 4) if short else (4, 8)
+        short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(2 * 256) % 16 == 0
+        rows, spans = (8, 2) if short else (4, 8)
         rows, spans = TUNE.get(a.type.name, (rows, spans))
         shape = {
             "repair": TUNE.get("repair", 1),
