@@ -12,3 +12,4 @@ from ggml_gpu.errors import OutOfMemoryError as OutOfMemoryError
 from ggml_gpu.errors import UnsupportedError as UnsupportedError
 from ggml_gpu.ops.api import *
 from ggml_gpu.tensor import Tensor as Tensor
+from ggml_gpu.version import __version__ as __version__

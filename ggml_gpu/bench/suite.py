@@ -1,7 +1,7 @@
 """What `bench` runs."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ggml_gpu.bench import loading, synthetic
@@ -14,16 +14,17 @@ from ggml_gpu.errors import ArgumentError, DeviceError
 from ggml_gpu.validate.verify import Judge
 
 
-def kernel_timings(device: Device, only: str = "") -> Iterator[Timing]:
+def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]:
     small = device.gpu.adapter.software
-    chosen = [kernel for kernel in kernels(small) if only in kernel.name]
-    if not chosen and only not in loading.NAME and only != "copy":
-        raise ArgumentError(f"no kernel has {only!r} in its name")
+    names = ["copy", loading.NAME, *(kernel.name for kernel in kernels(small))]
+    for text in only:
+        if not any(text in name for name in names):
+            raise ArgumentError(f"no kernel has {text!r} in its name")
+    chosen = [name for name in names if not only or any(text in name for text in only)]
     ceiling, judge = copy_ceiling(device, small), Judge()
     yield ceiling
-    for kernel in chosen:
-        yield time_kernel(device, kernel, judge, ceiling.rate)
-    if only in loading.NAME:
+    yield from (time_kernel(device, one, judge, ceiling.rate) for one in kernels(small) if one.name in chosen)
+    if loading.NAME in chosen:
         yield loading.time_loading(device, small)
 
 

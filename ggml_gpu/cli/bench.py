@@ -15,7 +15,7 @@ _MODELS = "GGUF files, or q8_0, q4_k_m, q4_0 or f16 for a generated Llama-3-8B s
 
 def bench(
     models: Annotated[list[str] | None, typer.Argument(help=_MODELS)] = None,
-    only: Annotated[str, typer.Option(help="Time only the kernels with this text in their name.")] = "",
+    only: Annotated[list[str] | None, typer.Option(help="Time only the kernels with this text in their name.")] = None,
     peer: Annotated[
         list[Path] | None, typer.Option(help="Another backend's llama-bench, to time on the same models.", exists=True)
     ] = None,
@@ -28,7 +28,7 @@ def bench(
     """Time kernels or whole models beside the real CPU ggml and the memory's ceiling. Bits are checked first."""
     wanted = Options(profile, None, adapter, fuse=fuse)
     device = Device(threads=threads, adapter=adapter)
-    kernels = [] if models else list(output.tracked(kernel_timings(device, only), "Timing"))
+    kernels = [] if models else list(output.tracked(kernel_timings(device, only or []), "Timing"))
     timings = list(output.tracked(model_timings(device, models, wanted, peer or []), "Timing")) if models else []
     if as_json:
         output.print_json({"adapter": str(device.gpu.adapter), "kernels": kernels, "models": timings})

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +17,7 @@ from ggml_gpu.errors import ArgumentError, FileError, UnsupportedError
 from ggml_gpu.generation import Generation
 from ggml_gpu.validate.receipt import EditedError, Receipt, read_receipt
 from ggml_gpu.validate.sides import CPU, GPU, Side
+from ggml_gpu.version import __version__
 
 _VARIABLES = ("LLAMA_ATTN_ROT_DISABLE", "LLAMA_KV_ROWS_DISABLE", "LLAMA_MOE_RANDOM_ROUTING")
 
@@ -48,7 +48,7 @@ def receipt_of(
     backend, settings = context.model.backend, context.settings
     assert backend
     return Receipt(
-        made_by=f"ggml-gpu {version('ggml-gpu')}",
+        made_by=f"ggml-gpu {__version__}",
         made_on=backend.executor.gpu.adapter.name,
         model=path.name,
         hub="" if path == Path(name) else name,

@@ -38,7 +38,6 @@ def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     # The larger tile needs enough of them to fill a GPU, and registers that a factor for each half would take.
     if micro == (8, 4) and (product.out.elements < 200 * 128 * 64 or WEIGHT_TYPES[product.a.type.name].halves):
         micro = (4, 4)
-    micro = TUNE.get("micro8" if order.lanes > 1 else "micro1", micro)
     micro = (micro[0], min(micro[1], ceil_div(product.widest_tile, 16)))
     tiled = (
         has_tiles(order, target)
@@ -81,7 +80,7 @@ class _Planner:
             self.quantized = product.b
             groups = columns.packed_size // (_SPAN * _RUN_BYTES)
             constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
-            constants["hasty"] = not self.target.hardware.software and TUNE.get("hasty", True)
+            constants["hasty"] = not self.target.hardware.software
             views = {"b": product.b, "columns": columns}
             yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants, "columns")
 
@@ -109,10 +108,10 @@ class _Planner:
         # A stage is whole quads of a row. Large blocks take short stages, which leave room for more workgroups.
         short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(2 * 256) % 16 == 0
         rows, spans = (8, 2) if short else (4, 8)
-        rows, spans = TUNE.get(a.type.name, (rows, spans))
+        rows, spans, gate, prefetch = TUNE.get((a.type.name, product.m <= 8192), (rows, spans, 0, 0))
         shape = {
-            "repair": TUNE.get("repair", 1),
-            "prefetch": TUNE.get("prefetch", 0),
+            "prefetch": prefetch,
+            "gate": gate,
             "stage_spans": spans,
             "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
             "ragged": product.k % (_SPAN * RUN) != 0,
@@ -133,16 +132,10 @@ class _Planner:
             256,
             {"a": product.a, "rows": rows},
             params,
-            constants | {"floaty": TUNE.get("floaty", 0)},
+            constants,
         )
         tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
         params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
-        shape = {
-            "micro": self.micro,
-            "stage_runs": TUNE.get("stage8", 4)
-            if self.order.lanes > 1
-            else TUNE.get("stage1", 2 if self.tile[0] > 64 else 4),
-            "floaty": TUNE.get("floaty", 0),
-        }
+        shape = {"micro": self.micro, "stage_runs": 2 if self.tile[0] > 64 else 4}
         yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | shape)

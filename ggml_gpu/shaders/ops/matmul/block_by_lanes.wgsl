@@ -59,7 +59,7 @@ fn row_total(fast: vec2f, exact: vec2f, thread: u32) -> f32 {
     exact_lanes[thread / 8u][thread % 8u] = exact;
     workgroupBarrier();
     let total = fast_total(fast_lanes[thread / 8u]);
-    if ({{ repair }} != 0 && is_nan(total)) {
+    if (is_nan(total)) {
         return exact_total(exact_lanes[thread / 8u]);
     }
     return total;

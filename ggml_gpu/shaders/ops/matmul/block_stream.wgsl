@@ -16,24 +16,37 @@ const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones sta
 
 var<workgroup> staged_rows: array<u32, ROWS * ROW_PITCH * 4u>;
 var<workgroup> staged_column: array<vec4u, {{ column_loads }}u * THREADS>;
+var<private> of_row: array<vec4u, {{ row_loads }}>;
+var<private> of_column: array<vec4u, {{ column_loads }}>;
 
 // Loads past the end of a row repeat its last quad. The column is loaded here too, because a later load
 // would wait behind other threads' misses even when it hits the cache.
 fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
     let last = (row + params.a.ne.x / 32u / BLOCK_RUNS * BLOCK_SIZE - 1u) / 16u;
-    var of_row: array<vec4u, {{ row_loads }}>;
-    var of_column: array<vec4u, {{ column_loads }}>;
     {% call repeat("i", row_loads) %}
     of_row[i] = a[min((row + span * SPAN_BYTES) / 16u + thread % 8u + 8u * i, last)];
     {% endcall %}
     {% call repeat("i", column_loads) %}
     of_column[i] = columns[column + min(span * SPAN_QUADS + thread + i * THREADS, params.runs * 3u - 1u)];
     {% endcall %}
-    {% call repeat("i", row_loads * 4) %}
-    staged_rows[(thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
+}
+
+fn keep_stage(thread: u32) {
+    // Each store waits for this zero, and so for all the loads. To save registers, a compiler
+    // would otherwise take the loads a few at a time, and wait for the memory once for each few.
+    var zero = params.zero;
+    {% call repeat("i", row_loads) %}
+    zero &= of_row[i].x;
     {% endcall %}
     {% call repeat("i", column_loads) %}
-    staged_column[thread + i * THREADS] = of_column[i];
+    zero &= of_column[i].x;
+    {% endcall %}
+    zero *= {{ gate }}u;
+    {% call repeat("i", row_loads * 4) %}
+    staged_rows[(zero + thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
+    {% endcall %}
+    {% call repeat("i", column_loads) %}
+    staged_column[zero + thread + i * THREADS] = of_column[i];
     {% endcall %}
 }
 
@@ -64,15 +77,27 @@ fn run(group: u32, thread: u32) {
     let runs = summed_runs();
 
     var sums = vec2f(from_bits(0u));
+{% if prefetch %}
+    load_stage(row, column, 0u, thread);
+{% endif %}
     for (var span = 0u; span * 8u < runs; span += STAGE_SPANS) {
+{% if not prefetch %}
         load_stage(row, column, span, thread);
+{% endif %}
+        keep_stage(thread);
+{% if prefetch == 2 %}
+        load_stage(row, column, span + STAGE_SPANS, thread);
+{% endif %}
         workgroupBarrier();
+{% if prefetch == 1 %}
+        load_stage(row, column, span + STAGE_SPANS, thread);
+{% endif %}
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }
     // Fast arithmetic gives NaN where it may have gone wrong.
     var exact = sums;
-    if ({{ repair | lower }} != 0 && thread % 8u < LANES && (is_nan(sums.x) || is_nan(sums.y))) {
+    if (thread % 8u < LANES && (is_nan(sums.x) || is_nan(sums.y))) {
         exact = whole_lane(min(index, ne - 1u), thread % 8u);
     }
     let total = row_total(sums, exact, thread);

@@ -63,11 +63,10 @@ struct Sum {
     floats: vec2f,
     products: i32,
     mins: f32,  // a whole number below 2^24, so it is exact in any order, and floats have more throughput
-    fp: f32,
 }
 
 fn new_sum() -> Sum {
-    return Sum(vec2f(from_bits(0u)), 0, 0.0, 0.0);
+    return Sum(vec2f(from_bits(0u)), 0, 0.0);
 }
 
 fn half_dot(w: vec4u, x: vec4u, start: i32) -> i32 {
@@ -78,9 +77,7 @@ fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     var next = sum;
     let factors = {{ "bitcast<vec2i>(w.scales.zw)" if kind.factors else "vec2i(1)" }};
     let low = half_dot(w.low, x.low, 0);
-    if ({{ floaty }} != 0 && STEP == 2u) {
-        next.fp += bitcast<f32>(w.scales.z) * f32(half_dot(w.high, x.high, low));
-    } else if ({{ (not (kind.factors and kind.halves)) | lower }}) {
+    if ({{ (not (kind.factors and kind.halves)) | lower }}) {
         next.products += factors.x * half_dot(w.high, x.high, low);
     } else {
         next.products += factors.x * low + factors.y * half_dot(w.high, x.high, 0);
@@ -93,8 +90,8 @@ fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     }
     if ((run + 1u) % STEP == 0u) {
         let scales = bitcast<vec2f>(w.scales.xy);
-        let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), select(from_int(next.products), next.fp, {{ floaty }} != 0 && STEP == 2u), next.mins);
-        next = Sum(fast_add_term(next.floats, term, 0u), 0, 0.0, 0.0);
+        let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(next.products), next.mins);
+        next = Sum(fast_add_term(next.floats, term, 0u), 0, 0.0);
     }
     return next;
 }

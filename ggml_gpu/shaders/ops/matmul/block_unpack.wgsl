@@ -18,7 +18,7 @@ fn run_numbers(block: Block, part: u32) -> vec2u {
 {% elif kind.halves %}
     return bitcast<vec2u>(vec2f(vec2i(mins.x - mins.y, mins.y)));
 {% else %}
-    return vec2u(bitcast<u32>({{ "f32" if floaty and order.step == 2 else "" }}(factors.x)), bitcast<u32>(f32(mins.x)));
+    return vec2u(bitcast<u32>(factors.x), bitcast<u32>(f32(mins.x)));
 {% endif %}
 }
 
