@@ -1,6 +1,7 @@
 """Every case against the real ggml, and samples of them in the forms that this adapter would not choose."""
 
 import copy
+import re
 from dataclasses import replace
 
 import pytest
@@ -41,6 +42,17 @@ def test_case_in_the_integer_form(case, assert_exact):
 @each(sample(3))
 def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gpu):
     assert_exact(case, gpu=discrete_gpu)
+
+
+@each(
+    [
+        case
+        for case in all_cases()
+        if re.match(r"avx2 mul_mat (q8_0|q4_1|q4_k) .* by (7|35) .*(special|subnormal)", case.name)
+    ]
+)
+def test_a_kernel_that_ran_in_haste_is_run_again(case, assert_exact, arithmetic, discrete_gpu):
+    assert_exact(case, gpu=discrete_gpu, arithmetic=replace(arithmetic, flushes=True))
 
 
 def test_cases_have_names_of_their_own():

@@ -21,7 +21,6 @@ _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scal
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
 _THREADS = 256
-TUNE = {}
 STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
 THREADS_PER_ROW = 8  # of those
 
@@ -101,17 +100,20 @@ class _Planner:
                 span = {"first": first, "last": min(first + _MAX_RUNS, product.k // RUN)}
                 yield Dispatch("ops/matmul/block_long", plain_groups, _THREADS, views, params | span, constants)
 
+    def _stage(self, product: Product) -> tuple[int, int]:
+        """The rows of a workgroup and the spans of a stage, as timed on an H100. A stage is whole quads of a row."""
+        if self.order.lanes == 1:
+            return 8, 8
+        if product.a.type.name == "q8_0":  # its spans are the largest, and short stages leave room for more workgroups
+            return (4, 4) if product.m > 8192 else (8, 2)
+        return 4, 8
+
     def _streamed(
         self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
     ) -> Dispatch:
         a = product.a
-        # A stage is whole quads of a row. Large blocks take short stages, which leave room for more workgroups.
-        short = self.order.lanes > 1 and a.type.row_size(256) > 256 and a.type.row_size(2 * 256) % 16 == 0
-        rows, spans = (8, 2) if short else (4, 8)
-        rows, spans, gate, prefetch = TUNE.get((a.type.name, product.m <= 8192), (rows, spans, 0, 0))
+        rows, spans = self._stage(product)
         shape = {
-            "prefetch": prefetch,
-            "gate": gate,
             "stage_spans": spans,
             "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
             "ragged": product.k % (_SPAN * RUN) != 0,

@@ -19,12 +19,13 @@ fn magnitude(x: f32) -> u32 {
     return bitcast<u32>(x) & ~SIGN;
 }
 
+// The masks are hidden, as NVIDIA would make float instructions of these two, and flush subnormals.
 fn negate(x: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(x) ^ SIGN);
+    return bitcast<f32>(bitcast<u32>(x) ^ (SIGN | params.zero));
 }
 
 fn absolute(x: f32) -> f32 {
-    return bitcast<f32>(magnitude(x));
+    return bitcast<f32>(bitcast<u32>(x) & (~SIGN ^ params.zero));
 }
 
 fn with_sign_of(other: f32, x: f32) -> f32 {

@@ -32,21 +32,11 @@ fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
 }
 
 fn keep_stage(thread: u32) {
-    // Each store waits for this zero, and so for all the loads. To save registers, a compiler
-    // would otherwise take the loads a few at a time, and wait for the memory once for each few.
-    var zero = params.zero;
-    {% call repeat("i", row_loads) %}
-    zero &= of_row[i].x;
-    {% endcall %}
-    {% call repeat("i", column_loads) %}
-    zero &= of_column[i].x;
-    {% endcall %}
-    zero *= {{ gate }}u;
     {% call repeat("i", row_loads * 4) %}
-    staged_rows[(zero + thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
+    staged_rows[(thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
     {% endcall %}
     {% call repeat("i", column_loads) %}
-    staged_column[zero + thread + i * THREADS] = of_column[i];
+    staged_column[thread + i * THREADS] = of_column[i];
     {% endcall %}
 }
 
@@ -77,21 +67,11 @@ fn run(group: u32, thread: u32) {
     let runs = summed_runs();
 
     var sums = vec2f(from_bits(0u));
-{% if prefetch %}
     load_stage(row, column, 0u, thread);
-{% endif %}
     for (var span = 0u; span * 8u < runs; span += STAGE_SPANS) {
-{% if not prefetch %}
-        load_stage(row, column, span, thread);
-{% endif %}
         keep_stage(thread);
-{% if prefetch == 2 %}
-        load_stage(row, column, span + STAGE_SPANS, thread);
-{% endif %}
+        load_stage(row, column, span + STAGE_SPANS, thread);  // while this one is summed
         workgroupBarrier();
-{% if prefetch == 1 %}
-        load_stage(row, column, span + STAGE_SPANS, thread);
-{% endif %}
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }

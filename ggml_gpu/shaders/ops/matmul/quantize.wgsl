@@ -29,7 +29,7 @@ fn quotient_or_zero(a: f32, b: f32) -> f32 {
 }
 
 fn size_of(i: u32) -> f32 {
-    return bitcast<f32>(magnitude(values[i]));
+    return absolute(values[i]);
 }
 
 fn run(group: u32, any_thread: u32) {

@@ -27,6 +27,7 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
         largest = largest_beside_nan(thread / 8u * 32u);
     }
     let factor = quotient_or_zero(127.0, largest);
+    unsaturated_sum = 0;  // this may be the second run
     var codes: vec4i;
     for (var i = 0u; i < 4u; i++) {
         let scaled = exact_mul(values[thread * 4u + i], factor);
