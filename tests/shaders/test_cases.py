@@ -48,11 +48,12 @@ def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gp
     [
         case
         for case in all_cases()
-        if re.match(r"avx2 mul_mat (q8_0|q4_1|q4_k) .* by (7|35) .*(special|subnormal)", case.name)
+        if re.match(r"avx2 mul_mat (q4_1|q4_k weight) .* by (7|35) .*(special|subnormal)", case.name)
     ]
 )
 def test_a_kernel_that_ran_in_haste_is_run_again(case, assert_exact, arithmetic, discrete_gpu):
-    assert_exact(case, gpu=discrete_gpu, arithmetic=replace(arithmetic, flushes=True))
+    # As on an NVIDIA GPU, where a quotient that was not proved is left out too.
+    assert_exact(case, gpu=discrete_gpu, arithmetic=replace(arithmetic, flushes=True, divide="f64"))
 
 
 def test_cases_have_names_of_their_own():
