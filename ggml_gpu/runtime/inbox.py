@@ -32,12 +32,11 @@ class Inbox:
         self._mapped: memoryview | None = None
 
     def take(self, memory: Memory, start: int, data: memoryview) -> bool:
-        """False if the write is too large or is not whole words."""
+        """False if the inbox is closed, or the write is too large or is not whole words."""
         size = len(data)
-        if (start | size) % 4 or self._used + size > _SIZE or len(self.writes) == _MAX_WRITES:
+        if not self._mapped or (start | size) % 4 or self._used + size > _SIZE or len(self.writes) == _MAX_WRITES:
             return False
-        mapped = self._mapped or self.reopen()
-        mapped[self._used : self._used + size] = data
+        self._mapped[self._used : self._used + size] = data
         self.writes.append(Write(memory, start, size, self._used))
         self._used += size
         return True
@@ -61,10 +60,9 @@ class Inbox:
             native.unmap(self._buffer)
         self.writes, self._used = [], 0
 
-    def reopen(self, submission: int | None = None) -> memoryview:
+    def open(self, submission: int) -> None:
         """Waits for the submission that had the copies."""
         self._mapped = native.map_buffer(self._gpu.device, self._buffer, _SIZE, True, submission)
-        return self._mapped
 
     def flush(self) -> None:
         if self._used:

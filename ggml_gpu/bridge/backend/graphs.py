@@ -53,6 +53,8 @@ class Raw(NamedTuple):
 class ReadGraph:
     graph: Graph
     raw: list[Raw]  # for each node
+    # Whether it has outputs and all are empty, as in every ubatch of a prompt but the last.
+    silent: bool
 
 
 def _struct_at(address: int) -> Any:
@@ -121,7 +123,9 @@ class Reader:
             if arena := self._arenas.holding(self.raw(address).data):
                 arena.changed = True
         nodes = [self.node(address, ops[address]) for address in work]
-        return ReadGraph(Graph(nodes, self._readers(cgraph, ops, work)), [self.raw(address) for address in work])
+        outputs = [raw for raw in map(self.raw, ops) if raw.flags & _OUTPUT]
+        silent = bool(outputs) and all(0 in raw.ne for raw in outputs)
+        return ReadGraph(Graph(nodes, self._readers(cgraph, ops, work)), list(map(self.raw, work)), silent)
 
     def _readers(self, cgraph: Any, ops: dict[int, str], work: list[int]) -> dict[int, list[tuple[int, int]]]:
         indices = {address: index for index, address in enumerate(work)}

@@ -41,6 +41,7 @@ class _Plan:
     on_gpu: Counter[str]  # nodes, by op
     on_host: Counter[str]
     result: View | None
+    silent: bool
     runs: int = 0
     recorded: _Recorded | None = None  # for the next run
 
@@ -64,12 +65,15 @@ class Runner:
         return None
 
     def compute(self, cgraph: Any, threads: int) -> None:
-        """Returns when the GPU has finished, so that its failure is this graph's."""
+        """Returns when the GPU has finished, so that its failure is this graph's.
+
+        A graph with no output is left running, so that a long prompt's next ubatch is planned meanwhile.
+        """
         with self._gpu.lock, native.gpu_errors("computing"):
             self._fetched = None
             plan = self._plan_for(cgraph, threads)
             match plan.parts:
-                case [Program() as program] if not self._gpu.stopwatch:
+                case [Program() as program] if not self._gpu.stopwatch and not plan.silent:
                     self._run_overlapped(plan, program)
                 case _:
                     self._inbox.flush()
@@ -80,7 +84,7 @@ class Runner:
             self.on_host.update(plan.on_host)
             if plan.result:
                 self._fetched = plan.result, self._readback.finish()
-            else:
+            elif not plan.silent:
                 self._gpu.wait()
 
     def _run_overlapped(self, plan: _Plan, program: Program) -> None:
@@ -98,7 +102,7 @@ class Runner:
         if plan.runs > 1:  # a graph that has come twice will come again, with inputs in the same places
             plan.recorded = self._record(program, writes)
         del recorded
-        self._inbox.reopen(most)
+        self._inbox.open(most)
 
     def _record(self, program: Program, writes: list[Write]) -> _Recorded:
         return _Recorded(writes, program.record(_ALL_BUT_LAST, self._inbox.copies(writes)))
@@ -169,7 +173,8 @@ class Runner:
             parts,
             Counter(node.op for node, by_host in zip(nodes, lacking, strict=True) if not by_host),
             Counter(node.op for node, by_host in zip(nodes, lacking, strict=True) if by_host),
-            nodes[-1].out if nodes and nodes[-1].out.extent <= _EARLY_READ else None,
+            nodes[-1].out if nodes and nodes[-1].out.extent <= _EARLY_READ and not read.silent else None,
+            read.silent,
         )
 
     def _needs_host(self, node: Node, raw: graphs.Raw, target: Target) -> bool:

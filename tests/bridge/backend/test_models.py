@@ -8,6 +8,7 @@ from ggml_gpu.bridge.abi import ffi
 from ggml_gpu.bridge.backend.registration import Options, backend_for
 from ggml_gpu.bridge.llama import Context, Model, Settings
 from ggml_gpu.profile import STOCK_PROFILES
+from ggml_gpu.runtime import native
 from ggml_gpu.validate import builds
 from ggml_gpu.validate.compare import compare
 from ggml_gpu.validate.logits import compare_model, prompt_and_steps, sample_tokens
@@ -138,6 +139,19 @@ def test_a_growing_cache_compiles_nothing(tiny_model, gpu):
             context.decode([7])
             compiled.append(len(gpu._pipelines))
     assert len(set(compiled)) == 1
+
+
+def test_only_the_last_ubatch_of_a_prompt_is_waited_for(tiny_model, monkeypatch):
+    backend = backend_for(llama.library(), Options("avx2"))
+    with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings(ubatch=4)) as context:
+        waits, wait = [], native.wait
+        monkeypatch.setattr(
+            native, "wait", lambda *arguments: waits.append(backend.runner.on_gpu.total()) or wait(*arguments)
+        )
+        before = backend.runner.on_gpu["flash_attn_ext"]
+        context.decode([7] * 20)
+        assert backend.runner.on_gpu["flash_attn_ext"] - before == 5 * 2
+    assert len(set(waits)) <= 2  # both within the last graph
 
 
 def test_a_freed_model_gives_its_memory_back(tiny_model, gpu):
