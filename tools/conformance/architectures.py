@@ -22,6 +22,10 @@ class Result:
     error: str | None = None
 
     @property
+    def failed(self) -> bool:
+        return bool(self.differing or self.error)
+
+    @property
     def on_gpu(self) -> bool:
         """Whether only the input lookup stayed on the CPU."""
         return not self.error and self.off_gpu.keys() <= {"get_rows"}

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ggml_gpu.bridge.backend.device import NAME
@@ -21,13 +21,22 @@ class Listed:
     params: str
     claimed: bool
 
+    def __str__(self) -> str:
+        return f"{self.op}({self.params})"
 
-@dataclass
+
+@dataclass(frozen=True)
 class Result:
-    passed: Counter[str] = field(default_factory=Counter)  # cases, by op
-    nodes: Counter[str] = field(default_factory=Counter)  # that the GPU computed and the CPU confirmed
-    on_host: Counter[str] = field(default_factory=Counter)  # nodes that were claimed only to keep llama.cpp's graph
-    failures: list[str] = field(default_factory=list)
+    """Each count is by op."""
+
+    cases: dict[str, int]
+    nodes: dict[str, int]  # that the GPU computed and the CPU confirmed
+    on_host: dict[str, int]  # nodes that were claimed only to keep llama.cpp's graph
+    failures: list[str]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.failures)
 
 
 def _program() -> Path:
@@ -51,15 +60,12 @@ def listed(profile: str) -> list[Listed]:
 
 
 def check(profile: str, cases: Sequence[Listed]) -> Result:
-    names = ",".join(f"{case.op}({case.params})" for case in cases)
+    names = ",".join(map(str, cases))
     with tempfile.NamedTemporaryFile() as file:
         rows, errors = _run(profile, ["--check", "--report", file.name], ["test", "-b", NAME, "-o", names])
         report = json.load(file)
     ran = {(row["op_name"], row["op_params"]) for row in rows if row["supported"] == "1"}
-    result = Result(Counter(), Counter(report["checked"]), Counter(report["on_host"]))
-    result.failures = report["differences"] + report["errors"]
+    failures = report["differences"] + report["errors"]
     if missing := [case for case in cases if (case.op, case.params) not in ran]:
-        result.failures.append(f"{len(missing)} cases did not run, from {missing[0]}: {errors[-300:]}")
-    if not result.failures:
-        result.passed.update(case.op for case in cases)
-    return result
+        failures.append(f"{len(missing)} cases did not run, from {missing[0]}: {errors[-300:]}")
+    return Result(Counter(case.op for case in cases), report["checked"], report["on_host"], failures)

@@ -12,12 +12,17 @@ from tools.conformance import architectures, operations
 def page(
     where: str,
     cases: Sequence[operations.Listed],
-    checked: operations.Result,
+    checked: Sequence[operations.Result],
     models: Mapping[str, architectures.Result],
 ) -> str:
     total, claimed = Counter(case.op for case in cases), Counter(case.op for case in cases if case.claimed)
-    on_host = Counter({op.upper(): count for op, count in checked.on_host.items()})
-    claimed, equal = claimed - on_host, checked.passed - on_host
+    run, equal = Counter[str](), Counter[str]()
+    for result in checked:
+        on_host = Counter({op.upper(): count for op, count in result.on_host.items()})
+        claimed -= on_host
+        run += Counter(result.cases) - on_host
+        if not result.failed:
+            equal += Counter(result.cases) - on_host
     whole = sorted(name for name, result in models.items() if result.on_gpu and not result.differing)
     others = {name: result for name, result in sorted(models.items()) if name not in whole}
     lines = [
@@ -28,12 +33,12 @@ def page(
         "## Ops",
         "",
         f"The CPU supports {total.total():,} cases of `test-backend-ops`. The GPU claims {claimed.total():,}, "
-        f"of {len(claimed)} kinds. Under `exec --check`, {equal.total():,} have the CPU's bits in every node, "
-        f"and there are {len(checked.failures)} failures. A name that is not one of ggml's ops is a graph of several.",
+        f"of {len(claimed)} kinds. Of those, {run.total():,} were run under `exec --check`, and {equal.total():,} have "
+        "the CPU's bits in every node. A name that is not one of ggml's ops is a graph of several.",
         "",
-        "| Op | Cases | Claimed | Equal |",
-        "|---|--:|--:|--:|",
-        *(f"| {op} | {total[op]:,} | {claimed[op]:,} | {equal[op]:,} |" for op in sorted(claimed)),
+        "| Op | Cases | Claimed | Run | Equal |",
+        "|---|--:|--:|--:|--:|",
+        *(f"| {op} | {total[op]:,} | {claimed[op]:,} | {run[op]:,} | {equal[op]:,} |" for op in sorted(claimed)),
         "",
         f"Not implemented: {', '.join(sorted(total.keys() - claimed.keys()))}.",
         "",
@@ -46,7 +51,7 @@ def page(
         "",
         "## Architectures",
         "",
-        f"Of the {len(models)} models that `test-llama-archs` writes, "
+        f"Of {len(models)} models that `test-llama-archs` writes, "
         f"{sum(bool(result.differing) for result in models.values())} have a logit that differs from a stock CPU run. "
         f"These {len(whole)} run with only the input lookup on the CPU:",
         "",
@@ -54,7 +59,7 @@ def page(
     ]
     if others:
         lines += ["", "| Other model | Logits that differ | Nodes on the CPU |", "|---|--:|---|"]
-        for name, result in others.items():
-            nodes = ", ".join(f"{count} {op.upper()}" for op, count in sorted(result.off_gpu.items()))
-            lines.append(f"| {name} | {'did not run' if result.error else result.differing} | {nodes} |")
+        for name, found in others.items():
+            nodes = ", ".join(f"{count} {op.upper()}" for op, count in sorted(found.off_gpu.items()))
+            lines.append(f"| {name} | {'did not run' if found.error else found.differing} | {nodes} |")
     return "\n".join(lines) + "\n"

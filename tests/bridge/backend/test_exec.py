@@ -101,7 +101,7 @@ def test_a_seeded_sample_of_test_backend_ops():
     cases = random.Random(0).sample([case for case in operations.listed("avx2") if case.claimed and small(case)], 40)
     result = operations.check("avx2", cases)
     assert not result.failures
-    assert result.passed.total() == 40 <= result.nodes.total() + result.on_host.total()
+    assert sum(result.cases.values()) == 40 <= sum(result.nodes.values()) + sum(result.on_host.values())
 
 
 def test_two_rpc_servers_give_the_profiles_logits(programs, tiny_model, tmp_path):
