@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
 from ggml_gpu.ops import rows
@@ -13,7 +13,7 @@ from ggml_gpu.tensor import Tensor
 from ggml_gpu.types import F32, I32
 from ggml_gpu.view import View
 
-__all__ = ["rope", "rope_ext", "rope_multi"]
+__all__ = ["rope", "rope_ext", "rope_ext_back", "rope_multi", "rope_multi_back"]
 
 _FORMAT = "5i6f5i"
 _THREADS = 256
@@ -120,6 +120,22 @@ def rope_multi(
     )
 
 
+def rope_ext_back(*arguments: Any, **options: Any) -> Tensor:
+    """Takes the arguments of `rope_ext`, and turns the other way."""
+    return _reversed(rope_ext(*arguments, **options))
+
+
+def rope_multi_back(*arguments: Any, **options: Any) -> Tensor:
+    """Takes the arguments of `rope_multi`, and turns the other way."""
+    return _reversed(rope_multi(*arguments, **options))
+
+
+def _reversed(fresh: Tensor) -> Tensor:
+    assert fresh.work.node
+    fresh.work.node = replace(fresh.work.node, op="rope_back")
+    return fresh
+
+
 def _turned(a: Tensor, b: Tensor, c: Tensor | None, settings: Settings) -> Tensor:
     expect_tensors("rope", a, b, *([] if c is None else [c]))
     params = op_params("rope", _FORMAT, *settings)
@@ -171,7 +187,7 @@ def table_dispatch(node: Node, first_token: int, tokens: int) -> Dispatch:
         "interleaved": int(settings.mode == ROPE_MODES["imrope"]),
         "vision": int(settings.mode == ROPE_MODES["vision"]),
     }
-    constants = {"yarn": settings.ext_factor != 0, "sections": bool(settings.sections)}
+    constants = {"yarn": settings.ext_factor != 0, "sections": bool(settings.sections), "back": node.op == "rope_back"}
     return Dispatch("ops/rope/table", ceil_div(settings.pairs * tokens, 64), 64, views, params, constants, "table")
 
 
@@ -213,4 +229,4 @@ def _plan(node: Node, target: Target) -> Plan:
         yield Dispatch("ops/rope/apply", groups, _THREADS, bound, pairing.params, pairing.constants)
 
 
-Op(_check, _plan).register("rope")
+Op(_check, _plan).register("rope", "rope_back")

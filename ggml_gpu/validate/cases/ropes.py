@@ -29,6 +29,7 @@ def turned(
     type: str = "f32",
     sections: tuple[int, ...] = (),
     factors: bool = False,
+    back: bool = False,
     kind: str = "random",
     profile: str = "avx2",
     **options: Any,
@@ -40,12 +41,15 @@ def turned(
         positions = g.tensor(inputs.integers(1 << 18, 20 if sections else 5) - 40_000 >> np.int32(length % 5))
         divisors = g.tensor(inputs.floats(length // 2, kind="random") * 4 + 9) if factors else None
         if sections:
-            return g.rope_multi(a, positions, divisors, n_dims, sections, mode, *_SCALINGS[scaling], **options)
-        return g.rope_ext(a, positions, divisors, n_dims, mode, *_SCALINGS[scaling], **options)
+            multi = g.rope_multi_back if back else g.rope_multi
+            return multi(a, positions, divisors, n_dims, sections, mode, *_SCALINGS[scaling], **options)
+        single = g.rope_ext_back if back else g.rope_ext
+        return single(a, positions, divisors, n_dims, mode, *_SCALINGS[scaling], **options)
 
     extras = [f"{name} {value}" for name, value in {"sections": sections, "factors": factors}.items() if value]
     extras += [f"{name} {value}" for name, value in options.items()]
-    return Case(f"rope {mode}", ", ".join([f"{type} {n_dims} of {length}", scaling, *extras]), build, kind, profile)
+    op = "rope_back" if back else "rope"
+    return Case(f"{op} {mode}", ", ".join([f"{type} {n_dims} of {length}", scaling, *extras]), build, kind, profile)
 
 
 def _defaults(g: Any, inputs: Inputs) -> Any:
@@ -60,11 +64,15 @@ def cases() -> Iterator[Case]:
             yield from (turned(mode, 32, n_dims, profile=profile) for n_dims in range(2, 34, 2))
             yield from (turned(mode, 80, 62, type=type, profile=profile) for type in ("f16", "bf16"))
             yield turned(mode, 128, 128, "partial yarn", factors=True, profile=profile)
+        for profile in ("avx2", "avx512-nobf16"):
+            yield turned(mode, 80, 62, "partial yarn", back=True, profile=profile)
+        yield from (turned(mode, 64, 64, type="f16", back=True, kind=kind) for kind in KINDS)
         yield turned(mode, 80, 22, "linear", n_offs=32)
     for scaling in _SCALINGS:
         yield from (turned("neox", 128, 96, scaling, factors=True, truncate=truncate) for truncate in (True, False))
     for mode in ("mrope", "imrope"):
         yield from (turned(mode, 128, 128, sections=sections) for sections in ((16, 24, 24, 0), (5, 0, 7, 3)))
+        yield turned(mode, 128, 128, sections=(16, 24, 24, 0), back=True)
         yield turned(mode, 128, 24, sections=(8, 8, 8, 0), n_offs=32)
         yield turned(mode, 64, 64, "partial yarn", sections=(11, 11, 10, 0), factors=True)
     for sections in ((20, 20, 0, 0), (3, 4, 5, 6), (0, 5, 0, 6), (7, 0, 5, 2)):

@@ -55,5 +55,6 @@ fn run(group: u32, thread: u32) {
     let turn = libm_sincosf(exact_mul(params.freq_scale, angle));
     let size = params.attn_factor;
 {% endif %}
-    table[params.table.start / 8u + n] = vec2f(exact_mul(turn.y, size), exact_mul(turn.x, size));
+    let sine = exact_mul(turn.x, size);
+    table[params.table.start / 8u + n] = vec2f(exact_mul(turn.y, size), {{ "negate(sine)" if back else "sine" }});
 }
