@@ -49,6 +49,7 @@ class Profile:
     tiled: bool = False
     repack: bool = False
     vector: int = 8  # floats to a register, in the loops outside products
+    compiler_vector: int = 8  # the same in the loops that gcc vectorises by itself
     # ggml's use_ref: attention always goes row by row, and no hint is followed.
     reference: bool = False
     # False for March 2023, of which only the float products are copied.
@@ -82,6 +83,15 @@ AVX512_NO_BF16 = Profile(
     tiled=True,
     repack=True,
     vector=16,
+    compiler_vector=16,
+)
+
+# Tuned for an Intel CPU, as by -march=native, gcc keeps its own loops to 256 bits.
+AVX512_INTEL = replace(
+    AVX512_NO_BF16,
+    name="avx512-intel",
+    dot={**AVX512_NO_BF16.dot, "f32": replace(AVX512_NO_BF16.dot["f32"], tail_vector=4)},
+    compiler_vector=8,
 )
 
 AVX512 = replace(
@@ -100,9 +110,9 @@ MARCH_2023 = Profile(
     modern=False,
 )
 
-PROFILES = {profile.name: profile for profile in (AVX2, AVX512, AVX512_NO_BF16, INVARIANT, MARCH_2023)}
+PROFILES = {profile.name: profile for profile in (AVX2, AVX512, AVX512_NO_BF16, AVX512_INTEL, INVARIANT, MARCH_2023)}
 # The default builds of today's ggml. Every op has cases for each.
-STOCK_PROFILES = [AVX2.name, AVX512.name]
+STOCK_PROFILES = [AVX2.name, AVX512.name, AVX512_INTEL.name]
 
 
 def profile_named(name: str) -> Profile:

@@ -207,7 +207,7 @@ class Pairing:
         settings = Settings.of(node)
         pairs, neighbours = settings.pairs, settings.mode == ROPE_MODES["normal"]
         # gcc turns F32 neighbours a register or half a register at a time, and fuses nothing in what is left.
-        left_over = pairs % (target.profile.vector // 4) if neighbours and node.source(0).type == F32 else 0
+        left_over = pairs % (target.profile.compiler_vector // 4) if neighbours and node.source(0).type == F32 else 0
         params = {
             "pairs": pairs,
             "distance": 1 if neighbours else pairs,

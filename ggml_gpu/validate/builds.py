@@ -35,6 +35,7 @@ _CMAKE_OPTIONS = {
     "CMAKE_SUPPRESS_REGENERATION": "ON",
     "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
     "CMAKE_MODULE_LINKER_FLAGS": _OWN_SYMBOLS,
+    "CMAKE_PROJECT_llama.cpp_INCLUDE": str(Path(__file__).with_name("native.cmake")),
     "GGML_BACKEND_DL": "ON",
     "GGML_CPU_ALL_VARIANTS": "ON",
     "GGML_NATIVE": "OFF",
@@ -52,6 +53,7 @@ _CPU_LIBRARIES = {
     "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
     "avx512": ("ggml-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
     "avx512-nobf16": ("ggml-cpu-icelake", _AVX512_FLAGS),
+    "avx512-intel": ("ggml-cpu-cascadelake", _AVX512_FLAGS - {"avx512vbmi"}),
     "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
 }
 

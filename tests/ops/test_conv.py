@@ -151,8 +151,9 @@ def test_refusals(call, error, words, executor):
         call(executor.tensor(inputs.matrix("f16", 4, 5, 3, 3)), executor.tensor(inputs.floats(5, 5, 8)))
 
 
-def test_a_wide_depthwise_kernel_is_refused_under_avx512(gpu, arithmetic):
-    executor = Executor(gpu, arithmetic, "avx512", 4, True)
-    kernel, image = (executor.tensor(np.ones(shape, np.float32)) for shape in ((2, 1, 1, 8), (2, 3, 9)))
-    with pytest.raises(UnsupportedError, match="at most 7 wide"):
+@pytest.mark.parametrize(("profile", "widest"), [("avx512", 7), ("avx512-intel", 3)])
+def test_a_wide_depthwise_kernel_is_refused_under_avx512(gpu, arithmetic, profile, widest):
+    executor = Executor(gpu, arithmetic, profile, 4, True)
+    kernel, image = (executor.tensor(np.ones(shape, np.float32)) for shape in ((2, 1, 1, widest + 1), (2, 3, 9)))
+    with pytest.raises(UnsupportedError, match=f"at most {widest} wide"):
         gg.conv_2d_dw_direct(kernel, image, *SAME)

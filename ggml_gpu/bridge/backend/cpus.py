@@ -40,24 +40,32 @@ def loaded_cpu(library: Library) -> Cpu:
     registry = library.declared.ggml_backend_reg_by_name(b"CPU")
     if not registry:
         raise UnsupportedError("ggml has loaded no CPU backend")
+    return _cpu_of(library, registry)
+
+
+def _cpu_of(library: Library, registry: Any) -> Cpu:
     if registry not in _known:
         _known[registry] = Cpu(library, registry, _recognise(Cpu(library, registry, None)))
     return _known[registry]
 
 
 def _recognise(cpu: Cpu) -> Profile | None:
-    """The features propose a profile. They do not show the compiler or libm, so small ops must confirm it."""
+    """The features propose profiles. They do not show the compiler, its tuning or libm, so small ops must choose."""
     listed = cpu.library.extension(cpu.registry, "ggml_backend_get_features", "feature *(*)(void *)")(cpu.registry)
     features = {text_of(name) for name in takewhile(bool, (listed[index].name for index in count()))}
     fitting = [one for one in PROFILES.values() if one.features and one.features <= features and not one.reference]
     if not fitting or features & _FOREIGN_FEATURES:
         return None
-    profile = max(fitting, key=lambda profile: len(profile.features))
+    most = max(len(one.features) for one in fitting)
+    return next((one for one in fitting if len(one.features) == most and _gives_bits_of(cpu, one)), None)
+
+
+def _gives_bits_of(cpu: Cpu, profile: Profile) -> bool:
     for case in cpus.telling(profile.name):
         with cpu.oracle(case.threads, case.repack) as oracle:
             if digest(oracle.read(case.graph(oracle))) != recorded_digests()[case.name]:
-                return None
-    return profile
+                return False
+    return True
 
 
 def cpu_for(library: Library, profile: Profile, build: bool = False) -> Cpu:
@@ -70,7 +78,9 @@ def cpu_for(library: Library, profile: Profile, build: bool = False) -> Cpu:
         return cpu
     shipped = (file_holding(cpu.registry) or Path()).with_name(builds.cpu_file_name(profile.name))
     if shipped.exists() and builds.runs_here(profile.name):
-        use_cpu(library, _registry_in(shipped))
+        other = _cpu_of(library, _registry_in(shipped))
+        if other.plays(profile):
+            use_cpu(library, other.registry)
     if build and not loaded_cpu(library).plays(profile):
         use_cpu(library, _registry_in(builds.ggml_cpu(profile.name)))
     return loaded_cpu(library)

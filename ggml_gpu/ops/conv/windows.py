@@ -12,7 +12,6 @@ from ggml_gpu.ops.rows import THREAD_STEPS, require_dense, require_short, requir
 from ggml_gpu.view import View
 
 _THREADS = 256
-_FUSED_TAPS = 7  # with 16 floats to a register, gcc vectorises the longer rows of a depthwise kernel
 
 
 def _each(
@@ -114,8 +113,10 @@ def _check_depthwise(node: Node, target: Target) -> None:
         packed = b.permuted(2, 0, 1, 3).contiguous and kernel.permuted(3, 0, 1, 2).contiguous
         in_order = has_channels_first(b) and kernel.nb[1] >= kernel.nb[0] >= kernel.nb[2]
         require(packed and in_order, "the image and the kernel must both be contiguous, or both have channels first")
-    fused = target.profile.vector < 16 or kernel.ne[0] <= _FUSED_TAPS
-    require(fused, f"under profile {target.profile.name} the kernel may be at most {_FUSED_TAPS} wide")
+    # With AVX-512's masks, gcc vectorises a row of the kernel that fills half a register, and then fuses nothing.
+    widest = target.profile.compiler_vector // 2 - 1
+    fused = target.profile.vector < 16 or kernel.ne[0] <= widest
+    require(fused, f"under profile {target.profile.name} the kernel may be at most {widest} wide")
     require(kernel.extent <= target.hardware.binding_size, "the kernel is larger than this adapter's limit")
     patches = _depthwise_patches(node)
     patches.check(target)

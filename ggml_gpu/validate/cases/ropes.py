@@ -64,7 +64,7 @@ def cases() -> Iterator[Case]:
             yield from (turned(mode, 32, n_dims, profile=profile) for n_dims in range(2, 34, 2))
             yield from (turned(mode, 80, 62, type=type, profile=profile) for type in ("f16", "bf16"))
             yield turned(mode, 128, 128, "partial yarn", factors=True, profile=profile)
-        for profile in ("avx2", "avx512-nobf16"):
+        for profile in ("avx2", "avx512-nobf16", "avx512-intel"):
             yield turned(mode, 80, 62, "partial yarn", back=True, profile=profile)
         yield from (turned(mode, 64, 64, type="f16", back=True, kind=kind) for kind in KINDS)
         yield turned(mode, 80, 22, "linear", n_offs=32)
