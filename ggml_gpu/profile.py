@@ -7,6 +7,7 @@ from typing import Literal
 from ggml_gpu.errors import ArgumentError
 
 MAX_THREADS = 256
+AMD_SUFFIX = "-amd"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Profile:
     repack: bool = False
     vector: int = 8  # floats to a register, in the loops outside products
     compiler_vector: int = 8  # the same in the loops that gcc vectorises by itself
+    fuses_chains: bool = True  # whether gcc makes an fma of `sum += x * y` in the loops that it leaves scalar
     # ggml's use_ref: attention always goes row by row, and no hint is followed.
     reference: bool = False
     # False for March 2023, of which only the float products are copied.
@@ -102,6 +104,16 @@ AVX512 = replace(
     features=AVX512_NO_BF16.features | {"AVX512_BF16"},
 )
 
+
+def _tuned_for_amd(profile: Profile) -> Profile:
+    """As -march=native builds it on Zen, where a chain of fma is slower than one of additions."""
+    dot = {**profile.dot, "f8_e4m3": replace(profile.dot["f8_e4m3"], tail="f32")}
+    return replace(profile, name=f"{profile.name}{AMD_SUFFIX}", dot=dot, fuses_chains=False)
+
+
+AVX2_AMD = _tuned_for_amd(AVX2)
+AVX512_AMD = _tuned_for_amd(AVX512)
+
 INVARIANT = Profile("invariant", dot=AVX2.dot, features=frozenset({"AVX2", "FMA", "F16C"}), reference=True)
 
 MARCH_2023 = Profile(
@@ -110,7 +122,10 @@ MARCH_2023 = Profile(
     modern=False,
 )
 
-PROFILES = {profile.name: profile for profile in (AVX2, AVX512, AVX512_NO_BF16, AVX512_INTEL, INVARIANT, MARCH_2023)}
+PROFILES = {
+    profile.name: profile
+    for profile in (AVX2, AVX2_AMD, AVX512, AVX512_AMD, AVX512_NO_BF16, AVX512_INTEL, INVARIANT, MARCH_2023)
+}
 # The default builds of today's ggml. Every op has cases for each.
 STOCK_PROFILES = [AVX2.name, AVX512.name, AVX512_INTEL.name]
 

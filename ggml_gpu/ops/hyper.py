@@ -74,9 +74,10 @@ def _check(node: Node, target: Target) -> None:
 
 
 def _by_element(shader: str, whole: Views, target: Target, params: Mapping[str, float], **constants: Hashable) -> Plan:
+    constants |= {"unit": 1, "fuses_chains": target.profile.fuses_chains}
     for views in fitting(whole, (2,), target):
         groups = ceil_div(views["out"].elements, _THREADS)
-        yield Dispatch(f"ops/hyper/{shader}", groups, _THREADS, views, params, {"unit": 1, **constants})
+        yield Dispatch(f"ops/hyper/{shader}", groups, _THREADS, views, params, constants)
 
 
 def _plan_pre(node: Node, target: Target) -> Plan:

@@ -14,7 +14,6 @@ from ggml_gpu.view import View
 __all__ = ["out_prod", "solve_tri"]
 
 _THREADS = 64
-_STRIDED_VECTOR = 4  # in every build, gcc vectorises a sum down a column of several by this many
 
 
 def out_prod(a: Tensor, b: Tensor) -> Tensor:
@@ -83,7 +82,8 @@ def _check_solve(node: Node, target: Target) -> None:
 
 def _plan_solve(node: Node, target: Target) -> Plan:
     columns, size = node.out.ne[:2]
-    constants = {"tail_vector": target.profile.dot["f32"].tail_vector if columns == 1 else _STRIDED_VECTOR}
+    strided = 4 if target.profile.fuses_chains else 2  # gcc's vector down one column of several, by its tuning alone
+    constants = {"tail_vector": target.profile.dot["f32"].tail_vector if columns == 1 else strided}
     at_once = max(rows.THREAD_STEPS // (size + 2), 1) if target.hardware.software else size
     for views in fitting({"a": node.source(0), "b": node.source(1), "out": node.out}, (2, 3), target):
         groups = ceil_div(views["out"].elements // size, _THREADS)

@@ -69,7 +69,7 @@ def _plan(node: Node, target: Target) -> Plan:
     params = {"eps": node.unpack("f")[0]}
     for views in fitting({"a": node.source(0), "out": node.out}, ROWS, target):
         if _strided_norm(node):
-            yield rows.thread_per_row("ops/norm_strided", views, params)
+            yield rows.thread_per_row("ops/norm_strided", views, params, fuses_chains=target.profile.fuses_chains)
         elif node.op == "norm":
             yield rows.group_per_row("ops/norm", views, params, vector=target.profile.vector)
         else:

@@ -106,6 +106,7 @@ def _token_size(node: Node) -> int:
 def _plan_indexer(node: Node, target: Target) -> Plan:
     """The dot products go through mul_mat's kernels into scratch, as many tokens at a time as fit there."""
     tokens, at_once = node.out.ne[1], scratch_limit(target) // _token_size(node)
+    constants = {"unit": 1, "fuses_chains": target.profile.fuses_chains}
     for stream in range(node.out.ne[3]):
         q, k, weights, mask, out = (
             view.slice(3, stream % view.ne[3], stream % view.ne[3] + 1)
@@ -120,7 +121,7 @@ def _plan_indexer(node: Node, target: Target) -> Plan:
             some = {"weights": weights, "mask": mask, "out": out}
             views = {"dots": dots} | {name: view.slice(1, first, last) for name, view in some.items()}
             groups = ceil_div(views["out"].elements, _THREADS)
-            yield Dispatch("ops/sparse/indexer", groups, _THREADS, views, {}, {"unit": 1})
+            yield Dispatch("ops/sparse/indexer", groups, _THREADS, views, {}, constants)
 
 
 def _dots(keys: View, queries: View, dots: View, target: Target) -> Plan:

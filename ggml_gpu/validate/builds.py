@@ -34,6 +34,7 @@ _CMAKE_OPTIONS = {
     "CMAKE_CXX_COMPILER": "g++",
     "CMAKE_SUPPRESS_REGENERATION": "ON",
     "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
+    "CMAKE_SKIP_INSTALL_RULES": "ON",  # or that path gets an empty entry, which means the current folder
     "CMAKE_MODULE_LINKER_FLAGS": _OWN_SYMBOLS,
     "CMAKE_PROJECT_llama.cpp_INCLUDE": str(Path(__file__).with_name("native.cmake")),
     "GGML_BACKEND_DL": "ON",
@@ -51,7 +52,9 @@ _AVX2_FLAGS = {"avx2", "fma", "f16c", "bmi2"}
 _AVX512_FLAGS = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi", "avx512_vnni"}
 _CPU_LIBRARIES = {
     "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
+    "avx2-amd": ("amd-cpu-haswell", _AVX2_FLAGS),
     "avx512": ("ggml-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
+    "avx512-amd": ("amd-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
     "avx512-nobf16": ("ggml-cpu-icelake", _AVX512_FLAGS),
     "avx512-intel": ("ggml-cpu-cascadelake", _AVX512_FLAGS - {"avx512vbmi"}),
     "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
@@ -88,7 +91,7 @@ def ggml_cpu(profile: str) -> Path:
 
 
 def cpu_file_name(profile: str) -> str:
-    """What llama.cpp's releases call the profile's CPU backend."""
+    """The file of the profile's CPU backend, by the name that it has in llama.cpp's releases if they ship it."""
     return f"lib{_CPU_LIBRARIES[profile][0]}.so"
 
 
@@ -106,9 +109,8 @@ def llama_cpp(*targets: str) -> Path:
             program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
             source = _source("0.3.38", folder)
             log.info("Building %s, once; this can take minutes", target)
-            if not (build / "Makefile").exists():
-                options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
-                _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
+            options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
+            _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
             _run(folder, program, "--build", build, "--target", target, "--parallel", str(os.cpu_count() or 1))
             done.touch()
     return build / "bin"

@@ -61,7 +61,7 @@ def _recognise(cpu: Cpu) -> Profile | None:
 
 
 def _gives_bits_of(cpu: Cpu, profile: Profile) -> bool:
-    for case in cpus.telling(profile.name):
+    for case in cpus.telling(profile):
         with cpu.oracle(case.threads, case.repack) as oracle:
             if digest(oracle.read(case.graph(oracle))) != recorded_digests()[case.name]:
                 return False

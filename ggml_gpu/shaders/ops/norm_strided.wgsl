@@ -1,7 +1,8 @@
-// ggml_compute_forward_norm for rows that are not dense: both sums are in order in f32, the second by fma.
+// ggml_compute_forward_norm for rows that are not dense: both sums are in order in f32.
 // One thread takes a row.
 {% from "access.wgsl" import float_output with context %}
 {% include "ops/row.wgsl" %}
+{% include "ops/chain.wgsl" %}
 {{ float_output() }}
 {{ use("ops/inverse_deviation") }}
 
@@ -20,7 +21,7 @@ fn run(group: u32, thread: u32) {
     var squares = 0.0;
     for (var i = 0u; i < count; i++) {
         let deviation = exact_sub(element(row, i), mean);
-        squares = exact_fma(deviation, deviation, squares);
+        squares = chain_step(squares, deviation, deviation);
     }
     let scale = inverse_deviation(exact_div(squares, from_int(i32(count))), params.eps);
     for (var i = 0u; i < count; i++) {

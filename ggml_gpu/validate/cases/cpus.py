@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ggml_gpu.profile import PROFILES
+from ggml_gpu.profile import AMD_SUFFIX, AVX2, AVX2_AMD, PROFILES, Profile
 from ggml_gpu.validate.case import Case
+from ggml_gpu.validate.cases.architectures import hyper_pre
 from ggml_gpu.validate.inputs import Inputs
 
 
@@ -28,12 +29,18 @@ def _tanh(g: Any, inputs: Inputs) -> Any:
     return g.tanh(g.tensor(inputs.floats(1024)))
 
 
-def telling(profile: str) -> list[Case]:
-    builders = (_products, _attention, _tanh)
-    return [Case("recognition", build.__name__[1:], build, profile=profile) for build in builders]
+def _chain(g: Any, inputs: Inputs) -> Any:
+    return hyper_pre(gated=False).build(g, inputs)
+
+
+def telling(profile: Profile) -> list[Case]:
+    """Tuning for AMD changes only the last of these, and the instruction set only the others."""
+    untuned = profile.name.removesuffix(AMD_SUFFIX)
+    builders = dict.fromkeys((_products, _attention, _tanh), untuned)
+    builders[_chain] = (AVX2 if profile.fuses_chains else AVX2_AMD).name
+    return [Case("recognition", build.__name__[1:], build, profile=name) for build, name in builders.items()]
 
 
 def cases() -> Iterator[Case]:
-    for profile in PROFILES.values():
-        if profile.modern and not profile.reference:
-            yield from telling(profile.name)
+    recognised = [profile for profile in PROFILES.values() if profile.modern and not profile.reference]
+    yield from dict.fromkeys(case for profile in recognised for case in telling(profile))

@@ -1,6 +1,7 @@
-// ggml_compute_forward_dsv4_hc_post: x times post, then one fma chain over the residual's streams, or a plain add.
+// ggml_compute_forward_dsv4_hc_post: x times post, then one chain over the residual's streams, or a plain add.
 {% from "access.wgsl" import float_input with context %}
 {% include "ops/generate/each.wgsl" %}
+{% include "ops/chain.wgsl" %}
 {% for name in types if name != "out" %}
 {{ float_input(name) }}
 {% endfor %}
@@ -10,7 +11,7 @@ fn bits_at(index: vec4u) -> u32 {
 {% if "comb" in types %}
     for (var stream = 0u; stream < params.residual.ne.y; stream++) {
         let value = residual_load(address(params.residual, vec4u(index.x, stream, index.zw)));
-        sum = exact_fma(value, comb_load(address(params.comb, vec4u(index.y, stream, index.zw))), sum);
+        sum = chain_step(sum, value, comb_load(address(params.comb, vec4u(index.y, stream, index.zw))));
     }
 {% else %}
     sum = exact_add(sum, residual_load(address(params.residual, index)));

@@ -1,6 +1,7 @@
-// ggml_compute_forward_dsv4_hc_pre: one fma chain over a token's streams, times a scale. A gate is a sigmoid.
+// ggml_compute_forward_dsv4_hc_pre: one chain over a token's streams, times a scale. A gate is a sigmoid.
 {% from "access.wgsl" import float_input with context %}
 {% include "ops/generate/each.wgsl" %}
+{% include "ops/chain.wgsl" %}
 {% include "elementwise/sigmoid.wgsl" %}
 {{ float_input("x") }}
 {{ float_input("weights") }}
@@ -10,7 +11,7 @@ fn bits_at(index: vec4u) -> u32 {
     for (var stream = 0u; stream < params.x.ne.y; stream++) {
         let at = vec4u(index.x, stream, index.zw);
         let weight = weights_load(address(params.weights, at));
-        sum = exact_fma(x_load(address(params.x, at)), {{ "op_sigmoid(weight)" if gated else "weight" }}, sum);
+        sum = chain_step(sum, x_load(address(params.x, at)), {{ "op_sigmoid(weight)" if gated else "weight" }});
     }
     return bitcast<u32>(exact_mul(params.scale, sum));
 }

@@ -5,6 +5,7 @@
 {% include "ops/matmul/place.wgsl" %}
 {% include "ops/matmul/columns.wgsl" %}
 {% include "ops/matmul/block_order.wgsl" %}
+{% include "ops/chain.wgsl" %}
 
 {% set deltas = order.form == "vec_dot" and kind.dot.second == "deltas" %}
 const ODD_TAIL = {{ (order.form == "vec_dot" and kind.dot.odd_tail) | lower }};
@@ -115,5 +116,5 @@ fn add_odd_block(index: vec4u, total: f32) -> f32 {
         products += dot4I8Packed(weight_codes(block, 0u, lane), column_word(codes_word(column, run, lane)));
     }
     let dy = bitcast<f32>(column_word(field_word(column, run, SCALE)));
-    return exact_fma(exact_mul(weight_scale(block), dy), from_int(products), total);
+    return chain_step(total, exact_mul(weight_scale(block), dy), from_int(products));
 }

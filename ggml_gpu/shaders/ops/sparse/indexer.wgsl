@@ -1,7 +1,8 @@
-// ggml_compute_forward_lightning_indexer, given its dot products: one fma chain over the heads, of the products
+// ggml_compute_forward_lightning_indexer, given its dot products: one chain over the heads, of the products
 // that are positive times their weights, and then the mask.
 {% from "access.wgsl" import float_input with context %}
 {% include "ops/generate/each.wgsl" %}
+{% include "ops/chain.wgsl" %}
 {% for name in ("dots", "weights", "mask") %}
 {{ float_input(name) }}
 {% endfor %}
@@ -11,7 +12,7 @@ fn bits_at(index: vec4u) -> u32 {
     for (var head = 0u; head < params.weights.ne.x; head++) {
         let product = dots_load(address(params.dots, vec4u(index.x, head, index.y, 0u)));
         let weight = weights_load(address(params.weights, vec4u(head, index.y, 0u, 0u)));
-        score = exact_fma(x86_max(product, from_bits(0u)), weight, score);
+        score = chain_step(score, x86_max(product, from_bits(0u)), weight);
     }
     return bitcast<u32>(exact_add(score, mask_load(address(params.mask, index))));
 }

@@ -1,0 +1,4 @@
+// A step of C's `sum += x * y` in a loop that gcc leaves scalar. Tuned for AMD, it does not fuse such a chain.
+fn chain_step(sum: f32, x: f32, y: f32) -> f32 {
+    return {{ "exact_fma(x, y, sum)" if fuses_chains else "exact_add(sum, exact_mul(x, y))" }};
+}

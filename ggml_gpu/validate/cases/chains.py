@@ -1,0 +1,24 @@
+"""Cases of the sums that a build tuned for AMD does not fuse. In all else it equals the stock build."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ggml_gpu.profile import AVX2_AMD
+from ggml_gpu.quants import WEIGHT_TYPES
+from ggml_gpu.validate.case import Case
+from ggml_gpu.validate.cases.architectures import hyper_post, hyper_pre, indexer, triangular
+from ggml_gpu.validate.cases.products import product
+from ggml_gpu.validate.cases.rows import on_rows
+
+
+def cases() -> Iterator[Case]:
+    for kind in ("heavy", "subnormal"):
+        settings: dict[str, Any] = {"kind": kind, "profile": AVX2_AMD.name}
+        yield from (family(option, **settings) for family in (hyper_pre, hyper_post) for option in (False, True))
+        yield indexer("f32", 109, 13, **settings)
+        yield from (triangular(43, columns, **settings) for columns in (1, 5))
+        yield on_rows("norm", "transposed", lambda g, a: g.norm(g.transpose(a), 1e-6), (2, 40, 33), **settings)
+        yield from (product("f8_e4m3", m, k, n, **settings) for m, k, n in ((13, 189, 7), (131, 75, 70)))
+        for type, weights in WEIGHT_TYPES.items():
+            if weights.dot.odd_tail:
+                yield from (product(type, 24, 67 * 32, n, **settings) for n in (1, 35))
