@@ -33,8 +33,8 @@ _CMAKE_OPTIONS = {
     "CMAKE_C_COMPILER": "gcc",  # clang contracts the tail of an f32 dot product differently
     "CMAKE_CXX_COMPILER": "g++",
     "CMAKE_SUPPRESS_REGENERATION": "ON",
-    "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
-    "CMAKE_SKIP_INSTALL_RULES": "ON",  # or that path gets an empty entry, which means the current folder
+    "CMAKE_INSTALL_RPATH": "$ORIGIN",
+    "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",  # a build's own path has an empty entry, which means the current folder
     "CMAKE_MODULE_LINKER_FLAGS": _OWN_SYMBOLS,
     "CMAKE_PROJECT_llama.cpp_INCLUDE": str(Path(__file__).with_name("native.cmake")),
     "GGML_BACKEND_DL": "ON",

@@ -6,6 +6,8 @@ import pytest
 
 from ggml_gpu.bridge.library import Library
 from ggml_gpu.errors import UnsupportedError
+from ggml_gpu.profile import PROFILES
+from ggml_gpu.validate import builds
 
 LACK = "from ggml_gpu.ops import OPS; del OPS[{!r}]\n"
 
@@ -22,6 +24,15 @@ def test_llama_cpp_runs_here_with_its_own_logits(python):
     assert done.returncode == 0, done.stderr
     profile, worked = done.stdout.split()
     assert worked == "True" and f"plays profile {profile}, which is this machine's CPU" in done.stderr
+
+
+def test_each_build_is_recognised_as_its_own_profile(python):
+    names = [name for name, one in PROFILES.items() if one.modern and not one.reference and builds.runs_here(name)]
+    done = python(f"""
+        for name in {names}:
+            print(cpus.cpu_for(llama.library(), gg.profile.PROFILES[name], build=True).profile.name)
+    """)
+    assert done.stdout.split() == names and {"avx2", "avx2-amd"} <= set(names), done.stderr
 
 
 def test_a_cpu_that_matches_no_profile_is_said_to_differ(python):
