@@ -57,6 +57,11 @@ class Profile:
     # False for March 2023, of which only the float products are copied.
     modern: bool = True
 
+    @property
+    def recognisable(self) -> bool:
+        """Whether a CPU backend that a program loads can be this profile as it stands."""
+        return self.modern and not self.reference
+
 
 AVX2 = Profile(
     "avx2",

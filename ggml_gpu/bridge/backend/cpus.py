@@ -53,7 +53,7 @@ def _recognise(cpu: Cpu) -> Profile | None:
     """The features propose profiles. They do not show the compiler, its tuning or libm, so small ops must choose."""
     listed = cpu.library.extension(cpu.registry, "ggml_backend_get_features", "feature *(*)(void *)")(cpu.registry)
     features = {text_of(name) for name in takewhile(bool, (listed[index].name for index in count()))}
-    fitting = [one for one in PROFILES.values() if one.features and one.features <= features and not one.reference]
+    fitting = [one for one in PROFILES.values() if one.recognisable and one.features <= features]
     if not fitting or features & _FOREIGN_FEATURES:
         return None
     most = max(len(one.features) for one in fitting)

@@ -86,7 +86,7 @@ class _Planner:
         views = {"a": product.a, "columns": columns, "out": product.out}
         unroll = not self.target.hardware.software and self.target.hardware.fast_floats
         constants = {"order": self.order, "kind": kind, "unroll": unroll, "weights": product.a.type}
-        constants["fuses_chains"] = self.target.profile.fuses_chains or not kind.dot.odd_tail
+        constants["fuses_chains"] = self.target.profile.fuses_chains
         plain_groups = ceil_div(product.out.elements, _THREADS)
         if self.micro:
             yield from self._tiled(product, columns, constants)

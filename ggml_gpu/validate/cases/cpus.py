@@ -34,13 +34,12 @@ def _chain(g: Any, inputs: Inputs) -> Any:
 
 
 def telling(profile: Profile) -> list[Case]:
-    """Tuning for AMD changes only the last of these, and the instruction set only the others."""
-    untuned = profile.name.removesuffix(AMD_SUFFIX)
-    builders = dict.fromkeys((_products, _attention, _tanh), untuned)
-    builders[_chain] = (AVX2 if profile.fuses_chains else AVX2_AMD).name
+    """Tuning for AMD changes only the first of these, which is the cheapest, and the instruction set the others."""
+    builders = {_chain: (AVX2 if profile.fuses_chains else AVX2_AMD).name}
+    builders |= dict.fromkeys((_products, _attention, _tanh), profile.name.removesuffix(AMD_SUFFIX))
     return [Case("recognition", build.__name__[1:], build, profile=name) for build, name in builders.items()]
 
 
 def cases() -> Iterator[Case]:
-    recognised = [profile for profile in PROFILES.values() if profile.modern and not profile.reference]
+    recognised = [profile for profile in PROFILES.values() if profile.recognisable]
     yield from dict.fromkeys(case for profile in recognised for case in telling(profile))

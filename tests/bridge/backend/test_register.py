@@ -27,7 +27,7 @@ def test_llama_cpp_runs_here_with_its_own_logits(python):
 
 
 def test_each_build_is_recognised_as_its_own_profile(python):
-    names = [name for name, one in PROFILES.items() if one.modern and not one.reference and builds.runs_here(name)]
+    names = [name for name, one in PROFILES.items() if one.recognisable and builds.runs_here(name)]
     done = python(f"""
         for name in {names}:
             print(cpus.cpu_for(llama.library(), gg.profile.PROFILES[name], build=True).profile.name)
