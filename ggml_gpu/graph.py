@@ -69,6 +69,9 @@ class Dispatch:
     constants: Mapping[str, Hashable] = field(default_factory=dict)  # each combination is compiled
     # The scratch view that it fills from its other views, if that is all it does. It is then not repeated in vain.
     prepares: str | None = None
+    # If set, the shapes of its views, its params and "groups" are compiled in too, except for those named here.
+    # That is for a token's short kernels, which would spend much of their time on fetching and dividing them.
+    varying: tuple[str, ...] | None = None
 
 
 def ceil_div(count: int, size: int) -> int:

@@ -14,10 +14,10 @@ from ggml_gpu.graph import Dispatch, Hardware, round_up
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.adapters import Adapter
 from ggml_gpu.runtime.arithmetic import Arithmetic
+from ggml_gpu.runtime.shaders import ALIGNMENT
 from ggml_gpu.runtime.stopwatch import Stopwatch
 from ggml_gpu.view import Memory
 
-ALIGNMENT = 256  # of a binding's offset; no adapter needs more
 MAX_MEMORY = 1 << 40  # refused without asking the driver
 _MAX_HELD_BACK = 64 << 20
 F64_FEATURES = {"shader-f64", "shader-int64"}  # the integers give access to a double's bits
@@ -112,7 +112,7 @@ class Gpu:
                 self._pipelines[key] = self.device.create_compute_pipeline(layout=layout, compute={"module": module})
         return self._pipelines[key]
 
-    def submit(self, commands: Any) -> int:
+    def submit(self, *commands: Any) -> int:
         return native.submit(self.device, commands)
 
     def hold_back(self, size: int) -> None:

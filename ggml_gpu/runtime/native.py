@@ -85,10 +85,10 @@ def write_buffer(device: Any, buffer: Any, offset: int, data: memoryview) -> Non
     checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, ffi.from_buffer(data), len(data))
 
 
-def submit(device: Any, commands: Any) -> int:
+def submit(device: Any, commands: Sequence[Any]) -> int:
     """Returns the submission's number, for `wait`."""
-    handles = ffi.new("WGPUCommandBuffer[]", [commands._internal])
-    return int(checked.wgpuQueueSubmitForIndex(device.queue._internal, 1, handles))
+    handles = ffi.new("WGPUCommandBuffer[]", [one._internal for one in commands])
+    return int(checked.wgpuQueueSubmitForIndex(device.queue._internal, len(commands), handles))
 
 
 def wait(device: Any, submission: int | None = None) -> None:

@@ -10,8 +10,9 @@ import wgpu
 from ggml_gpu.graph import Dispatch, ceil_div, round_up
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.arithmetic import Arithmetic
-from ggml_gpu.runtime.gpu import ALIGNMENT, Gpu
+from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.grids import with_grid
+from ggml_gpu.runtime.shaders import ALIGNMENT
 from ggml_gpu.view import View
 
 
@@ -37,6 +38,9 @@ class Program:
             steps = self._prepare(work, arithmetic) if work else []
         self._steps = steps
 
+    def __len__(self) -> int:
+        return len(self._steps)
+
     def _reserve_scratch(self, work: list[Dispatch]) -> None:
         """Largest first, so that each name needs one buffer."""
         scratch = {view.memory for dispatch in work for view in dispatch.views.values() if view.memory.scratch}
@@ -45,10 +49,7 @@ class Program:
 
     def _prepare(self, work: list[Dispatch], arithmetic: Arithmetic) -> list[Any]:
         gpu = self._gpu
-        params = [
-            shaders.pack_params(dispatch, [view.offset % ALIGNMENT for view in dispatch.views.values()])
-            for dispatch in work
-        ]
+        params = [shaders.pack_params(dispatch) for dispatch in work]
         data = b"".join(block.ljust(round_up(len(block), ALIGNMENT), b"\0") for block in params)
         uniform = gpu.device.create_buffer(size=len(data), usage=wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST)
         gpu.device.queue.write_buffer(uniform, 0, data)

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import struct
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 import jinja2
@@ -15,6 +15,7 @@ from ggml_gpu.runtime import doubles
 from ggml_gpu.runtime.arithmetic import Arithmetic
 
 FOLDER = Path(__file__).parent.parent / "shaders"
+ALIGNMENT = 256  # of a binding's offset; no adapter needs more
 GRID_WIDTH = 32768  # a dimension of a dispatch holds at most 65,535 workgroups
 
 _TEMPLATES = jinja2.Environment(
@@ -30,7 +31,26 @@ _TEMPLATES = jinja2.Environment(
 def variant(dispatch: Dispatch) -> Hashable:
     """Everything about a dispatch that its source depends on."""
     types = tuple((name, view.type.id) for name, view in dispatch.views.items())
-    return dispatch.shader, dispatch.threads, types, tuple(dispatch.params), tuple(dispatch.constants.items())
+    constants = tuple(dispatch.constants.items())
+    return dispatch.shader, dispatch.threads, types, tuple(dispatch.params), constants, _known(dispatch)
+
+
+def _known(dispatch: Dispatch) -> tuple[tuple[str, tuple[int, ...]], ...]:
+    """The members of Params that are compiled in."""
+    if dispatch.varying is None:
+        return ()
+    return tuple((name, words) for name, words in _members(dispatch) if name not in dispatch.varying)
+
+
+def _members(dispatch: Dispatch) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """The Params struct of frame.wgsl, with the words of each member."""
+    for name, view in dispatch.views.items():
+        # The stride of a dimension of one is never used, and may not fit.
+        yield name, (*view.ne, *(stride & 0xFFFFFFFF for stride in view.nb), view.offset % ALIGNMENT, 0, 0, 0)
+    yield "zero", (0,)
+    yield "groups", (dispatch.groups,)
+    for name, value in dispatch.params.items():
+        yield name, struct.unpack("<I", struct.pack("<f", value)) if isinstance(value, float) else (value & 0xFFFFFFFF,)
 
 
 def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
@@ -55,6 +75,7 @@ def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
         threads=dispatch.threads,
         types={name: view.type for name, view in dispatch.views.items()},
         scalars={name: "f32" if isinstance(value, float) else "u32" for name, value in dispatch.params.items()},
+        known=dict(_known(dispatch)),
         arithmetic=arithmetic,
         binding=binding,
         use=use,
@@ -64,17 +85,9 @@ def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
     )
 
 
-def pack_params(dispatch: Dispatch, starts: Sequence[int]) -> bytes:
-    """The Params struct of frame.wgsl. `starts` has each view's offset in its binding."""
-    data = bytearray()
-    for view, start in zip(dispatch.views.values(), starts, strict=True):
-        # The stride of a dimension of one is never used, and may not fit.
-        strides = (stride & 0xFFFFFFFF for stride in view.nb)
-        data += struct.pack("<9I12x", *view.ne, *strides, start)
-    data += struct.pack("<2I", 0, dispatch.groups)
-    for value in dispatch.params.values():
-        data += struct.pack("<f", value) if isinstance(value, float) else struct.pack("<I", value & 0xFFFFFFFF)
-    return bytes(data.ljust(round_up(len(data), 16), b"\0"))
+def pack_params(dispatch: Dispatch) -> bytes:
+    words = [word for _, member in _members(dispatch) for word in member]
+    return struct.pack(f"<{len(words)}I", *words).ljust(round_up(4 * len(words), 16), b"\0")
 
 
 @functools.cache

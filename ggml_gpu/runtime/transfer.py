@@ -127,8 +127,8 @@ class Readback:
         self._wanted = slice(0, 0)
         self._mapped = False
 
-    def start(self, memory: Memory, start: int, size: int) -> None:
-        """Queues a copy of these bytes. What `finish` last gave is no longer valid."""
+    def copy(self, memory: Memory, start: int, size: int) -> Any:
+        """The commands that copy these bytes, for the caller to submit. What `finish` last gave is no longer valid."""
         if self._mapped:
             native.unmap(self._buffer)
             self._mapped = False
@@ -138,7 +138,7 @@ class Readback:
         for buffer, offset, length in self._gpu.pieces(memory, start - start % 4, round_up(start + size, 4)):
             encoder.copy_buffer_to_buffer(buffer, offset, self._buffer, at, length)
             at += length
-        self._gpu.submit(encoder.finish())
+        return encoder.finish()
 
     def finish(self) -> memoryview:
         """Waits for all work so far, and gives the bytes."""
@@ -154,5 +154,5 @@ def read(gpu: Gpu, memory: Memory, start: int, target: memoryview) -> None:
         readback = Readback(gpu, min(len(target), STAGING_SIZE))
         for done in range(0, len(target), STAGING_SIZE):
             size = min(STAGING_SIZE, len(target) - done)
-            readback.start(memory, start + done, size)
+            gpu.submit(readback.copy(memory, start + done, size))
             target[done : done + size] = readback.finish()

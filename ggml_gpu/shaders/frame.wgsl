@@ -17,7 +17,28 @@ struct Params {
 {% endfor %}
 }
 
+{% if known %}
+@group(0) @binding(0) var<uniform> given: Params;
+var<private> params: Params;
+
+// Floats stay hidden from the compiler, as they are in a uniform.
+fn fill_params(zero: u32) {
+{% for name in (types | list) + ["zero", "groups"] + (scalars | list) %}
+{% set words = known.get(name) %}
+{% if not words %}
+    params.{{ name }} = given.{{ name }};
+{% elif name in types %}
+    params.{{ name }} = View(vec4u({{ words[:4] | join(", ") }}), vec4u({{ words[4:8] | join(", ") }}), {{ words[8] }});
+{% elif name == "zero" %}
+    params.zero = zero;
+{% else %}
+    params.{{ name }} = {{ ("from_bits(%du)" if scalars.get(name) == "f32" else "%du") % words }};
+{% endif %}
+{% endfor %}
+}
+{% else %}
 @group(0) @binding(0) var<uniform> params: Params;
+{% endif %}
 
 const THREADS = {{ threads }}u;
 
@@ -33,12 +54,21 @@ fn unravel(n: u32, ne: vec4u) -> vec4u {
         return vec4u(n, 0u, 0u, 0u);
     }
     let row = n / ne.x;
+    if (row < ne.y) {
+        return vec4u(n % ne.x, row, 0u, 0u);
+    }
     let plane = row / ne.y;
     return vec4u(n % ne.x, row % ne.y, plane % ne.z, plane / ne.z);
 }
 
 fn ceil_div(count: u32, size: u32) -> u32 {
     return (count + size - 1u) / size;
+}
+
+// A loop's count that the compiler cannot see, so that it does not write the loop out.
+// A short kernel takes longer to fetch an instruction than to run it.
+fn kept_as_loop(count: u32) -> u32 {
+    return count | params.zero;
 }
 
 {% include "arith/bits.wgsl" %}
@@ -58,6 +88,9 @@ fn main(
     @builtin(num_workgroups) grid: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
+{% if known %}
+    fill_params(grid.z - 1u);
+{% endif %}
     let group = id.y * grid.x + id.x;
     if (group < params.groups) {
 {% if twice %}

@@ -2,26 +2,21 @@
 
 {# Defines NAME(thread, value), which combines all threads' values in no particular order and gives each the result. #}
 {% macro across_threads(name, type, combine) %}
-{% set parts = [16, threads] | min %}
+const_assert THREADS == (THREADS & 0x554u);  // a power of four
 var<workgroup> {{ name }}_values: array<{{ type }}, THREADS>;
-var<workgroup> {{ name }}_parts: array<{{ type }}, {{ parts }}>;
 
 fn {{ name }}(thread: u32, value: {{ type }}) -> {{ type }} {
+    var part = value;
     {{ name }}_values[thread] = value;
-    workgroupBarrier();
-    if (thread < {{ parts }}u) {
-        var part = value;
-        for (var other = thread + {{ parts }}u; other < THREADS; other += {{ parts }}u) {
-            part = {{ combine }}(part, {{ name }}_values[other]);
+    for (var count = kept_as_loop(THREADS / 4u); count > 0u; count /= 4u) {
+        workgroupBarrier();
+        if (thread < count) {
+            let others = {{ combine }}({{ name }}_values[thread + 2u * count], {{ name }}_values[thread + 3u * count]);
+            part = {{ combine }}({{ combine }}(part, {{ name }}_values[thread + count]), others);
+            {{ name }}_values[thread] = part;
         }
-        {{ name }}_parts[thread] = part;
     }
-    workgroupBarrier();
-    var all = {{ name }}_parts[0];
-    for (var part = 1u; part < {{ parts }}u; part++) {
-        all = {{ combine }}(all, {{ name }}_parts[part]);
-    }
-    return all;
+    return workgroupUniformLoad(&{{ name }}_values[0]);
 }
 {% endmacro %}
 

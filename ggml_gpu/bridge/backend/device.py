@@ -14,7 +14,8 @@ from ggml_gpu.bridge.callbacks import FATAL, callback, defer_interrupts, immorta
 from ggml_gpu.errors import DeviceError, UnsupportedError, describe
 from ggml_gpu.executor import Executor
 from ggml_gpu.profile import checked_threads
-from ggml_gpu.runtime.gpu import ALIGNMENT, MAX_MEMORY
+from ggml_gpu.runtime.gpu import MAX_MEMORY
+from ggml_gpu.runtime.shaders import ALIGNMENT
 from ggml_gpu.view import Memory
 
 log = logging.getLogger(__name__)

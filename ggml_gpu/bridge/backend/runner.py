@@ -19,7 +19,7 @@ from ggml_gpu.runtime.program import Program
 from ggml_gpu.validate.compare import compare
 from ggml_gpu.view import Memory, View
 
-_ALL_BUT_LAST, _LAST = slice(-1), slice(-1, None)
+_HEAD_SHARE = 12  # one in this many of a program's steps is submitted ahead of the rest
 _KEPT_PLANS = 64
 _EARLY_READ = 4 << 20  # a last result up to this size is fetched with its graph, before ggml asks
 # Our refusals of these are of operands that make the CPU abort or misread.
@@ -32,7 +32,8 @@ class DifferenceError(Error):
 
 class _Recorded(NamedTuple):
     writes: list[Write]
-    commands: Any
+    head: Any
+    body: Any
 
 
 @dataclass
@@ -79,7 +80,7 @@ class Runner:
                     self._inbox.flush()
                     for part in plan.parts:
                         part.run() if isinstance(part, Program) else part()
-                    self._start_reading(plan)
+                    self._finish(plan)
             self.on_gpu.update(plan.on_gpu)
             self.on_host.update(plan.on_host)
             if plan.result:
@@ -88,28 +89,28 @@ class Runner:
                 self._gpu.wait()
 
     def _run_overlapped(self, plan: _Plan, program: Program) -> None:
-        """Keeps the host's work off a token's critical path: it records the next run while the GPU does this one,
-        and wgpu tidies up after the many first steps while the GPU does the last."""
-        writes = self._inbox.writes
+        """Keeps the host's work off a token's critical path. A short head starts the GPU while wgpu takes in the body.
+        The next run is recorded during the body, and wgpu tidies up after it during the last step."""
+        writes, steps = self._inbox.writes, len(program)
+        head, body, last = slice(steps // _HEAD_SHARE), slice(steps // _HEAD_SHARE, -1), slice(-1, None)
         recorded, plan.recorded = plan.recorded, None
-        if not recorded or recorded.writes != writes:
-            recorded = self._record(program, writes)
+        ready = recorded.head if recorded and recorded.writes == writes else None
+        commands = ready or program.record(head, self._inbox.copies(writes))
         self._inbox.close()
-        most = program.run(recorded.commands)
-        self._gpu.submit(program.record(_LAST))
-        self._start_reading(plan)
+        program.run(commands)
+        most = self._gpu.submit(recorded.body if recorded else program.record(body))
+        self._finish(plan, program.record(last))
         plan.runs += 1
         if plan.runs > 1:  # a graph that has come twice will come again, with inputs in the same places
-            plan.recorded = self._record(program, writes)
-        del recorded
+            plan.recorded = _Recorded(writes, program.record(head, self._inbox.copies(writes)), program.record(body))
+        del recorded, ready, commands
         self._inbox.open(most)
 
-    def _record(self, program: Program, writes: list[Write]) -> _Recorded:
-        return _Recorded(writes, program.record(_ALL_BUT_LAST, self._inbox.copies(writes)))
-
-    def _start_reading(self, plan: _Plan) -> None:
+    def _finish(self, plan: _Plan, *commands: Any) -> None:
+        """Submits the last commands, with the copy of the result."""
         if plan.result:
-            self._readback.start(plan.result.memory, plan.result.offset, plan.result.extent)
+            commands += (self._readback.copy(plan.result.memory, plan.result.offset, plan.result.extent),)
+        self._gpu.submit(*commands)
 
     def read(self, memory: Memory, start: int, target: memoryview) -> None:
         with self._gpu.lock:

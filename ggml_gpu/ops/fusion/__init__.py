@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ggml_gpu.graph import Graph, Target
 from ggml_gpu.ops.base import Plan, plan
-from ggml_gpu.ops.fusion import siblings
+from ggml_gpu.ops.fusion import siblings, tokens
 from ggml_gpu.ops.fusion.base import Fused, Pattern, Step
 from ggml_gpu.ops.fusion.cache import rope_and_cache
 from ggml_gpu.ops.fusion.epilogues import product_with_epilogue
@@ -29,4 +29,8 @@ def steps(graph: Graph, target: Target) -> Iterator[Step]:
 
 def dispatches(graph: Graph, target: Target) -> Plan:
     planned = (dispatch for step in steps(graph, target) for dispatch in step.plan)
-    return without_repeats(planned) if target.fuse else planned
+    if not target.fuse:
+        return planned
+    if target.hardware.software or not tokens.is_token(graph):
+        return without_repeats(planned)
+    return map(tokens.with_known_shapes, without_repeats(planned))

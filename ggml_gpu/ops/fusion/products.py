@@ -22,8 +22,6 @@ from ggml_gpu.types import F32
 from ggml_gpu.view import View
 
 _MAX_NORMED = 1 << 17  # elements; each workgroup of a row sums all of that row
-_NORM_THREADS = 256
-_NORM_BATCH = 2
 
 
 class _Feed(NamedTuple):
@@ -31,7 +29,6 @@ class _Feed(NamedTuple):
     views: dict[str, View]
     params: dict[str, int | float]
     constants: dict[str, Hashable]
-    threads: int | None = None
 
 
 def quantized_product(graph: Graph, index: int, target: Target) -> Fused | None:
@@ -73,14 +70,7 @@ def _norm_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
     small = x.elements <= _MAX_NORMED and x.extent <= target.hardware.binding_size
     if not (small and _is_operand(graph, index + 1) and _are_rows(x, gain) and gain.ne == (x.ne[0], 1, 1, 1)):
         return None
-    threads = None if target.hardware.software else _NORM_THREADS
-    return _Feed(
-        2,
-        {"b": x, "gain": gain},
-        {"eps": norm.unpack("f")[0]},
-        {"feed": "norm", "batch": 1 if target.hardware.software else _NORM_BATCH},
-        threads,
-    )
+    return _Feed(2, {"b": x, "gain": gain}, {"eps": norm.unpack("f")[0]}, {"feed": "norm"})
 
 
 def _gate_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
@@ -99,7 +89,6 @@ def _gate_feed(graph: Graph, index: int, target: Target) -> _Feed | None:
 def _fed(quantizer: Dispatch, feed: _Feed) -> Dispatch:
     return replace(
         quantizer,
-        threads=feed.threads or quantizer.threads,
         views={**quantizer.views, **feed.views},
         params={**quantizer.params, **feed.params},
         constants={**quantizer.constants, **feed.constants},

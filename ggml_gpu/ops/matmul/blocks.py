@@ -20,6 +20,7 @@ _MAX_RUNS = 2048
 _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scales and sums
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
+_FEW_SPANS = 512  # up to here, each activation gets a thread of its own
 _THREADS = 256
 STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
 THREADS_PER_ROW = 8  # of those
@@ -81,7 +82,9 @@ class _Planner:
             constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
             constants["hasty"] = not self.target.hardware.software
             views = {"b": product.b, "columns": columns}
-            yield Dispatch(f"ops/matmul/quantize_{kind.activations}", groups, 64, views, params, constants, "columns")
+            threads = 256 if groups <= _FEW_SPANS and not self.target.hardware.software else 64
+            shader = f"ops/matmul/quantize_{kind.activations}"
+            yield Dispatch(shader, groups, threads, views, params, constants, "columns")
 
         views = {"a": product.a, "columns": columns, "out": product.out}
         unroll = not self.target.hardware.software and self.target.hardware.fast_floats

@@ -60,6 +60,11 @@ fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
 {% endif %}
 }
 
+// fast_mul in one instruction, for a product that goes straight into an fma. Nothing can fuse it either.
+fn fast_factor(a: f32, b: f32) -> f32 {
+    return {{ "fma(a, b, from_bits(SIGN))" if arithmetic.fma == "native" else "fast_mul(a, b)" }};
+}
+
 // A quotient from the adapter's rough reciprocal, or zero unless its remainder proves that it is correctly rounded.
 // Where division is not exact but fma is, this spares nearly every quotient the slow way, and trusts only the fma.
 fn proved_quotient(a: f32, b: f32) -> f32 {
@@ -128,10 +133,6 @@ fn exact_mul(a: f32, b: f32) -> f32 {
         return soft_mul(a, b);
     }
     return result;
-}
-
-fn exact_mul4(a: vec4f, b: vec4f) -> vec4f {
-    return vec4f(exact_mul(a.x, b.x), exact_mul(a.y, b.y), exact_mul(a.z, b.z), exact_mul(a.w, b.w));
 }
 
 fn exact_fma(a: f32, b: f32, c: f32) -> f32 {

@@ -1,6 +1,5 @@
 // ggml_vec_dot_f16_f32 for rows_fast, by one thread, on a staged key of whole vectors.
 // Element i goes by fma to lane i % LANES, but spare vectors go to the first lanes; then comes the lanes' tree.
-{% from "repeat.wgsl" import repeat with context %}
 {{ use("ops/attention/quads") }}
 {{ binding("q", "vec4f") }}
 {{ binding("k", "vec4u") }}
@@ -68,11 +67,11 @@ fn exact_dot(row: vec3u, head: u32, key: u32) -> f32 {
 
 fn staged_dot(row: vec3u, head: u32, key: u32) -> f32 {
     var lanes = array<vec4f, LANES / 4u>({{ "vec4f(from_bits(0u)), " * (order.lanes // 4) }});
-    {% call repeat("step", steps) %}
+    for (var step = 0u; step < {{ "%du" % steps if written is defined else "kept_as_loop(%du)" % steps }}; step++) {
     {% for lane in range(0, order.lanes, 8) %}
     {{ add_quad("step * (LANES / 8u) + %du" % (lane // 8), lane) }}
     {% endfor %}
-    {% endcall %}
+    }
     {% for element in range(steps * order.lanes, key_size, 8) %}
     {{ add_quad("%du" % (element // 8), element % order.spare_vector) }}
     {% endfor %}

@@ -230,7 +230,9 @@ fn run(group: u32, thread: u32) {
     if (scores && place == 0u) {
         peaks[scored_head] = from_rank(peak);
     }
-    storageBarrier();  // every thread has read the state that it began with
+    if (params.first_key > 0u) {
+        storageBarrier();  // every thread has read the state that it began with
+    }
     workgroupBarrier();
     if (sums_pair) {
         for (var i = 0u; i < 2u; i++) {

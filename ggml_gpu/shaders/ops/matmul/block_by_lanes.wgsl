@@ -3,8 +3,7 @@
 {% set staged = true %}
 {% include "ops/matmul/block_stream.wgsl" %}
 
-var<workgroup> fast_lanes: array<array<vec2f, LANES>, ROWS>;
-var<workgroup> exact_lanes: array<array<vec2f, LANES>, ROWS>;
+var<workgroup> lane_sums: array<array<vec2f, LANES>, ROWS>;
 
 fn staged_word(word: u32) -> u32 {
     return staged_rows[word];
@@ -54,13 +53,8 @@ fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
     return sums;
 }
 
-fn row_total(fast: vec2f, exact: vec2f, thread: u32) -> f32 {
-    fast_lanes[thread / 8u][thread % 8u] = fast;
-    exact_lanes[thread / 8u][thread % 8u] = exact;
+fn row_total(sums: vec2f, thread: u32) -> f32 {
+    lane_sums[thread / 8u][thread % 8u] = sums;
     workgroupBarrier();
-    let total = fast_total(fast_lanes[thread / 8u]);
-    if (is_nan(total)) {
-        return exact_total(exact_lanes[thread / 8u]);
-    }
-    return total;
+    return fast_total(lane_sums[thread / 8u]);
 }

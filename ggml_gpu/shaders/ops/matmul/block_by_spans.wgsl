@@ -63,6 +63,6 @@ fn add_stage(start: vec2f, row: u32, runs: u32, thread: u32) -> vec2f {
     return sums;
 }
 
-fn row_total(fast: vec2f, exact: vec2f, thread: u32) -> f32 {
-    return exact_total(array(exact));
+fn row_total(sums: vec2f, thread: u32) -> f32 {
+    return fast_total(array(sums));
 }

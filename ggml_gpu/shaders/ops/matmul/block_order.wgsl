@@ -16,10 +16,11 @@ const SIDE_LANES = {{ [order.lanes, kind.dot.side_lanes] | min }}u;  // that sha
 const STEP = {{ order.step }}u;  // runs to a float step
 
 {% for mode in ("fast", "exact") %}
+{% set times = "fast_factor" if mode == "fast" else "exact_mul" %}
 // A step's two products, as pairs of factors. Making a term is parallel work; only adding it is serial.
 fn {{ mode }}_term(d: f32, dmin: f32, dy: f32, products: f32, side: f32) -> vec4f {
 {% if order.form == "tiled" %}
-    var block = {{ mode }}_mul({{ "d" if kind.unit == 1 else "fast_mul(d, %s)" % kind.unit }}, products);
+    var block = {{ times }}({{ "d" if kind.unit == 1 else "fast_mul(d, %s)" % kind.unit }}, products);
     if (HAS_MINS) {
         block = {{ mode }}_fma(negate(dmin), side, block);
     }
@@ -27,12 +28,12 @@ fn {{ mode }}_term(d: f32, dmin: f32, dy: f32, products: f32, side: f32) -> vec4
 {% elif second == "block" %}
     return vec4f(dy, products, d, 0.0);
 {% elif kind.activations == "q8_1" %}
-    return vec4f({{ mode }}_mul(d, dy), products, dmin, side);
+    return vec4f({{ times }}(d, dy), products, dmin, side);
 {% elif second == "deltas" %}
-    return vec4f({{ mode }}_mul(d, dy), products, {{ mode }}_mul(d, dy), side);
+    return vec4f({{ times }}(d, dy), products, {{ times }}(d, dy), side);
 {% else %}
-    let min_scale = {{ mode }}_mul({{ "negate(dy)" if order.form == "vec_dot" else "dy" }}, dmin);
-    return vec4f({{ mode }}_mul(d, dy), products, min_scale, side);
+    let min_scale = {{ times }}({{ "negate(dy)" if order.form == "vec_dot" else "dy" }}, dmin);
+    return vec4f({{ times }}(d, dy), products, min_scale, side);
 {% endif %}
 }
 
@@ -64,14 +65,26 @@ fn {{ mode }}_total(lane_sums: array<vec2f, LANES>) -> f32 {
         lanes[lane].x = {{ mode }}_add(lanes[lane].x, lanes[lane].y);
     }
 {% endif %}
+{% macro add_lanes(lane, distance) %}
+    lanes[{{ lane }}].x = {{ mode }}_add(lanes[{{ lane }}].x, lanes[{{ lane }} + {{ distance }}].x);
+    if ({{ (second in ("mins", "deltas")) | lower }} && {{ distance }} < SIDE_LANES) {
+        lanes[{{ lane }}].y = {{ mode }}_add(lanes[{{ lane }}].y, lanes[{{ lane }} + {{ distance }}].y);
+    }
+{% endmacro %}
+{% if mode == "fast" and unroll %}
+    // Written out, as NVIDIA would keep the loop, and the lanes in memory.
+    {% for distance in (4, 2, 1) if distance < order.lanes %}
+    {% for lane in range(distance) %}
+    {{ add_lanes(lane, distance) }}
+    {% endfor %}
+    {% endfor %}
+{% else %}
     for (var distance = LANES / 2u; distance > 0u; distance /= 2u) {
         for (var lane = 0u; lane < distance; lane++) {
-            lanes[lane].x = {{ mode }}_add(lanes[lane].x, lanes[lane + distance].x);
-            if ({{ (second in ("mins", "deltas")) | lower }} && distance < SIDE_LANES) {
-                lanes[lane].y = {{ mode }}_add(lanes[lane].y, lanes[lane + distance].y);
-            }
+            {{ add_lanes("lane", "distance") }}
         }
     }
+{% endif %}
     let sums = lanes[0];
 {% if second == "mins" %}
     return {{ mode }}_add(sums.x, {{ "sums.y" if order.form == "vec_dot" else "negate(sums.y)" }});

@@ -91,16 +91,16 @@ fn lane_through(index: vec4u, lane: u32, first: u32, last: u32, start: vec2f) ->
     return sums;
 }
 
-fn whole_lane(index: vec4u, lane: u32) -> vec2f {
-    return lane_through(index, lane, 0u, summed_runs(), vec2f(from_bits(0u)));
-}
-
 fn add_runs(index: vec4u, first: u32, last: u32, start: array<vec2f, LANES>) -> array<vec2f, LANES> {
     var sums = start;
     for (var lane = 0u; lane < LANES; lane++) {
         sums[lane] = lane_through(index, lane, first, last, sums[lane]);
     }
     return sums;
+}
+
+fn whole_output(index: vec4u) -> f32 {
+    return exact_total(add_runs(index, 0u, summed_runs(), array<vec2f, LANES>()));
 }
 
 // Adds the block that no pair took. Scalar code sums it whole, and moves no sign.

@@ -18,7 +18,7 @@ fn run(group: u32, thread: u32) {
         let index = vec4u(row, part.yzw);
         var total = out[address(params.out, index) / 4u];
         if (is_nan(total)) {
-            total = exact_total(add_runs(index, 0u, summed_runs(), array<vec2f, LANES>()));
+            total = whole_output(index);
         }
         store(index, add_odd_block(index, total));
     }

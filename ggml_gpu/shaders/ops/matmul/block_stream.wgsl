@@ -75,14 +75,15 @@ fn run(group: u32, thread: u32) {
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }
-    // Fast arithmetic gives NaN where it may have gone wrong.
-    var exact = sums;
-    if (thread % 8u < LANES && (is_nan(sums.x) || is_nan(sums.y))) {
-        exact = whole_lane(min(index, ne - 1u), thread % 8u);
-    }
-    let total = row_total(sums, exact, thread);
+    let total = row_total(sums, thread);
     if (thread % 8u == 0u && index.x < ne.x) {
-        let product = add_odd_block(index, total);
-        store(index, {{ "exact_add(product, added)" if "addend" in types else "product" }});
+        {% set finished = "exact_add(add_odd_block(index, %s), added)" if "addend" in types else "add_odd_block(index, %s)" %}
+        // Stored in haste first, so that the usual way jumps over no code.
+        in_haste = true;
+        store(index, {{ finished % "total" }});
+        in_haste = false;
+        if (spoilt || is_nan(total)) {
+            store(index, {{ finished % "whole_output(index)" }});
+        }
     }
 }

@@ -26,7 +26,7 @@ struct Run {
 
 fn row_run(run: u32, row: u32) -> Run {
     let at = run * 3u * TILE.x + row;
-    return Run(staged_rows[at], staged_rows[at + TILE.x], staged_rows[at + 2u * TILE.x]);
+    return Run(staged_rows[at].yxwz, staged_rows[at + TILE.x].yxwz, staged_rows[at + 2u * TILE.x]);
 }
 
 fn column_run(run: u32, column: u32) -> Run {

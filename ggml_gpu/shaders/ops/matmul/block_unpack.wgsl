@@ -25,7 +25,7 @@ fn run_numbers(block: Block, part: u32) -> vec2u {
 fn run(group: u32, thread: u32) {
     let ne = params.a.ne;
     // A workgroup takes 8 runs of 32 rows. Four rows side by side write whole sectors.
-    let tile = unravel(group, vec4u(params.runs / 8u, ceil_div(ne.y, params.width) * params.width / 32u, ne.zw));
+    let tile = unravel(group, vec4u(params.runs / 8u, padded(ne.y) / 32u, ne.zw));
     let index = vec4u(0u, tile.y * 32u + thread / 32u * 4u + thread % 4u, tile.zw);
     let run = tile.x * 8u + thread / 4u % 8u;
     var quads = array<vec4u, 3>();
@@ -35,7 +35,7 @@ fn run(group: u32, thread: u32) {
         let low = signed_half(block, part, 0u);
         let high = signed_half(block, part, 1u);
         let scales = vec2f(fast_weight_scale(block, all((low | high) == vec4u())), weight_min_scale(block));
-        quads = array(low, high, vec4u(bitcast<vec2u>(scales), run_numbers(block, part)));
+        quads = array(low.yxwz, high.yxwz, vec4u(bitcast<vec2u>(scales), run_numbers(block, part)));
     }
     let first = first_quad(index, ne);
     {% for part in range(3) %}

@@ -10,10 +10,15 @@ fn unpack_sums(word: u32) -> vec2i {
     return bitcast<vec2i>(vec2u(word << 16u, word)) >> vec2u(16u);
 }
 
+// Rounds a count of rows up to whole panels, whose width is a power of two.
+fn padded(rows: u32) -> u32 {
+    return (rows + params.width - 1u) & ~(params.width - 1u);
+}
+
 // The first quad of a row. `index` is (unused, row, batch, batch), in a tensor whose shape is `ne`.
 fn first_quad(index: vec4u, ne: vec4u) -> u32 {
-    let panel = (index.w * ne.z + index.z) * ceil_div(ne.y, params.width) + index.y / params.width;
-    return panel * params.runs * 3u * params.width + index.y % params.width;
+    let in_panel = index.y & (params.width - 1u);
+    return ((index.w * ne.z + index.z) * padded(ne.y) + index.y - in_panel) * params.runs * 3u + in_panel;
 }
 
 // For tiles, a run is three quads, and panels of `width` rows interleave them.

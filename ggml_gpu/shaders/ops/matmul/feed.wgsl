@@ -1,18 +1,25 @@
-// Where a quantizer's values come from: the view `b`, or a fused op on it. `index` is that of the first of four.
+// Where a quantizer's values come from: the view `b`, or a fused op on it. `index` is that of the first of EACH.
 // Every thread of the workgroup calls `activations`.
 {% from "access.wgsl" import float_input with context %}
+{% macro load(name, at) -%}
+{% if each == 4 %}{{ name }}[{{ at }} / 16u]{% else %}vec4f({{ name }}[{{ at }} / 16u][{{ at }} / 4u % 4u], vec3f()){% endif %}
+{%- endmacro %}
 
 {% if feed is not defined %}
 {{ float_input("b") }}
 
 fn activations(thread: u32, index: vec4u) -> vec4f {
     let at = address(params.b, index);
-    return vec4f(b_load(at), b_load(at + 4u), b_load(at + 8u), b_load(at + 12u));
+    var x = vec4f();
+    {% for i in range(each) %}
+    x[{{ i }}] = b_load(at + {{ 4 * i }}u);
+    {% endfor %}
+    return x;
 }
 {% elif feed == "norm" %}
 {{ binding("b", "vec4f") }}
 {{ binding("gain", "vec4f") }}
-{% set rms_loads = {"quads": "rms_quad", "batch": batch} %}
+{% set rms_loads = {"quads": "rms_quad", "batch": 2 if each == 1 else 1} %}
 {% include "ops/rms_scale.wgsl" %}
 
 fn rms_quad(row: u32, i: u32) -> vec4f {
@@ -25,10 +32,13 @@ fn rms_element(row: u32, i: u32) -> f32 {
 
 // RMS_NORM, then MUL.
 fn activations(thread: u32, index: vec4u) -> vec4f {
-    let x = b[address(params.b, index) / 16u];
-    let gains = gain[(params.gain.start + 4u * index.x) / 16u];
+    var x = {{ load("b", "address(params.b, index)") }};
+    let gains = {{ load("gain", "(params.gain.start + 4u * index.x)") }};
     let scale = rms_scale(thread, address(params.b, vec4u(0u, index.yzw)), params.b.ne.x, params.eps);
-    return exact_mul4(exact_mul4(x, vec4f(scale)), gains);
+    {% for i in range(each) %}
+    x[{{ i }}] = exact_mul(exact_mul(x[{{ i }}], scale), gains[{{ i }}]);
+    {% endfor %}
+    return x;
 }
 {% else %}
 {{ binding("b", "vec4f") }}
@@ -37,9 +47,9 @@ fn activations(thread: u32, index: vec4u) -> vec4f {
 
 // A gated op.
 fn activations(thread: u32, index: vec4u) -> vec4f {
-    var x = b[address(params.b, index) / 16u];
-    var ups = up[address(params.up, index) / 16u];
-    for (var i = 0u; i < 4u; i++) {
+    var x = {{ load("b", "address(params.b, index)") }};
+    var ups = {{ load("up", "address(params.up, index)") }};
+    for (var i = 0u; i < EACH; i++) {
         x[i] = {{ formula.call("x[i]", "ups[i]", in_tail="false") }};
     }
     return x;

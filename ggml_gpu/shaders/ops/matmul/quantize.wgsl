@@ -1,21 +1,28 @@
-// What the quantizers of activations share. A workgroup takes 256 elements of a row, and a thread takes four.
-// Any threads past 64 are there to help the feed. Afterwards they only repeat the others.
+// What the quantizers of activations share. A workgroup takes 256 elements of a row, and a thread takes EACH of them,
+// in the first places of a vector: four, or one where there are so few that only the length of the code counts.
+{% set each = 256 // threads %}
+const EACH = {{ each }}u;
+const RUN_THREADS = 32u / EACH;
 {% include "ops/matmul/columns.wgsl" %}
 {% include "ops/matmul/feed.wgsl" %}
 {{ binding("columns") }}
 
 var<workgroup> values: array<f32, 256>;
-var<workgroup> code_sums: array<i32, 64>;
+var<workgroup> codes: array<i32, 256>;
+var<workgroup> code_sums: array<i32, THREADS>;
 
 struct Quantized {
-    codes: vec4i,
+    codes: vec4i,  // before they saturate
     scale: f32,
     careful: bool,  // whether the fast kernels could go wrong on this block
 }
 
-// x86's cvtps2dq and saturating packs, for a value that is within 128 or is not finite.
-fn x86_code(scaled: f32) -> i32 {
-    return clamp(nearest_int(scaled), -128, 127);
+// x86's cvtps2dq. A sum with 1.5 * 2^23 has the nearest integer in its low bits.
+fn rounded(scaled: f32) -> i32 {
+    if (is_rare(magnitude(scaled) >= bitcast<u32>(0x1p22f))) {
+        return nearest_int(scaled);
+    }
+    return bitcast<i32>(fast_add(scaled, 0x1.8p23)) - bitcast<i32>(0x1.8p23f);
 }
 
 // The last steps of the horizontal maximum of eight lanes.
@@ -32,27 +39,37 @@ fn size_of(i: u32) -> f32 {
     return absolute(values[i]);
 }
 
-fn run(group: u32, any_thread: u32) {
-    let thread = any_thread % 64u;
+fn run(group: u32, thread: u32) {
     let ne = params.b.ne;
-    let index = unravel(group, vec4u(params.runs / 8u, ceil_div(ne.y, params.width) * params.width, ne.zw));
-    let k = index.x * 256u + thread * 4u;
-    let found = activations(any_thread, vec4u(min(k, ne.x - 4u), min(index.y, ne.y - 1u), index.zw));
+    let index = unravel(group, vec4u(params.runs / 8u, padded(ne.y), ne.zw));
+    let own = thread * EACH;
+    let k = index.x * 256u + own;
+    let found = activations(thread, vec4u(min(k, ne.x - EACH), min(index.y, ne.y - 1u), index.zw));
     let x = select(vec4f(), found, k < ne.x && index.y < ne.y);
-    {% for i in range(4) %}
-    values[thread * 4u + {{ i }}u] = x[{{ i }}];
+    {% for i in range(each) %}
+    values[own + {{ i }}u] = x[{{ i }}];
     {% endfor %}
     let block = quantize(thread, x);
+    let saturated = clamp(block.codes, vec4i(-128), vec4i(127));
+    {% for i in range(each) %}
+    codes[own + {{ i }}u] = saturated[{{ i }}];
+    {% endfor %}
+    code_sums[thread] = dot({{ "block.codes" if scaled_sum is defined else "saturated" }}, vec4i(1));
+    workgroupBarrier();
 
     let first = first_quad(index, ne);
     let run = k / 32u;
-    let lane = thread % 8u;
-    columns[codes_word(first, run, lane)] = pack4xI8(block.codes);
-    code_sums[thread] = {{ "unsaturated_sum" if scaled_sum is defined else "block.codes.x + block.codes.y + block.codes.z + block.codes.w" }};
-    workgroupBarrier();
-    if (lane == 0u) {
-        let low = code_sums[thread] + code_sums[thread + 1u] + code_sums[thread + 2u] + code_sums[thread + 3u];
-        let high = code_sums[thread + 4u] + code_sums[thread + 5u] + code_sums[thread + 6u] + code_sums[thread + 7u];
+    if (own % 4u == 0u) {
+        let four = vec4i(codes[own], codes[own + 1u], codes[own + 2u], codes[own + 3u]);
+        columns[codes_word(first, run, own / 4u % 8u)] = pack4xI8(four);
+    }
+    if (own % 32u == 0u) {
+        var low = 0;
+        var high = 0;
+        for (var i = 0u; i < RUN_THREADS / 2u; i++) {
+            low += code_sums[thread / RUN_THREADS * RUN_THREADS + i];
+            high += code_sums[thread / RUN_THREADS * RUN_THREADS + RUN_THREADS / 2u + i];
+        }
         columns[field_word(first, run, FAST_SCALE)] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
         columns[field_word(first, run, SCALE)] = bitcast<u32>(block.scale);
 {% if scaled_sum is defined %}

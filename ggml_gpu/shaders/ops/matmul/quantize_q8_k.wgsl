@@ -1,16 +1,10 @@
 // quantize_row_q8_K_ref, or repack's ggml_quantize_mat_q8_K_4x8. With m the element of largest magnitude
 // among 256 and s = -127 / m, a code is rint(s * x) and the scale is 1 / s.
+{% from "reduce.wgsl" import across_threads with context %}
 {% include "ops/matmul/quantize.wgsl" %}
-
-var<workgroup> peaks: array<f32, 72>;
+{{ across_threads("highest_of_threads", "u32", "max") }}
 
 {% if by_four %}
-// Of two equal magnitudes the positive one wins. A NaN wins too, and sends the block to peak_beside_nan.
-fn higher(a: f32, b: f32) -> f32 {
-    let key = vec2u(magnitude(a), magnitude(b)) * 2u + (~bitcast<vec2u>(vec2f(a, b)) >> vec2u(31u));
-    return select(a, b, key.y > key.x);
-}
-
 // The CPU's own steps: eight lanes keep a running maximum, and whether a positive element reached it.
 fn peak_beside_nan() -> f32 {
     var largest: array<f32, 8>;
@@ -37,51 +31,64 @@ fn peak_beside_nan() -> f32 {
     return negate(peak);
 }
 
+// Of two equal magnitudes the positive one wins. A NaN wins too, and sends the block to peak_beside_nan.
+fn find_peak(thread: u32, x: vec4f) -> f32 {
+    var key = 0u;
+    {% for i in range(256 // threads) %}
+    key = max(key, (magnitude(x[{{ i }}]) << 1u) | (~bitcast<u32>(x[{{ i }}]) >> 31u));
+    {% endfor %}
+    key = highest_of_threads(thread, key);
+    let peak = bitcast<f32>((key >> 1u) | (~key << 31u));
+    if (is_rare(is_nan(peak))) {
+        return peak_beside_nan();
+    }
+    return peak;
+}
+
 fn code_of(x: f32, factor: f32) -> i32 {
-    return x86_code(exact_mul(x, factor));
+    return rounded(exact_mul(x, factor));
 }
 {% else %}
+var<workgroup> first_peak: atomic<u32>;
+
 // The first of equal magnitudes wins, and a NaN never does.
-fn higher(a: f32, b: f32) -> f32 {
-    return select(a, b, magnitude(b) > magnitude(a) && !is_nan(b));
+fn find_peak(thread: u32, x: vec4f) -> f32 {
+    var size = 0u;
+    var place = 0u;
+    {% for i in range(256 // threads) %}
+    if (magnitude(x[{{ i }}]) > size && !is_nan(x[{{ i }}])) {
+        size = magnitude(x[{{ i }}]);
+        place = thread * EACH + {{ i }}u;
+    }
+    {% endfor %}
+    if (thread == 0u) {
+        atomicStore(&first_peak, 255u);
+    }
+    let largest = highest_of_threads(thread, size);
+    if (size == largest && size != 0u) {
+        atomicMin(&first_peak, place);
+    }
+    workgroupBarrier();
+    return select(values[atomicLoad(&first_peak)], 0.0, largest == 0u);
 }
 
 // ggml's nearest_int reads the low bits of x + 1.5 * 2^23: a NaN's payload, or zero after an overflow.
 fn code_of(x: f32, factor: f32) -> i32 {
     let scaled = exact_mul(factor, x);
-    let code = select(nearest_int(scaled), 0, magnitude(scaled) >= INFINITY);
-    return min(127, select(code, i32(magnitude(x) & 0x3fffffu), is_nan(x)));
+    let code = select(rounded(scaled), 0, magnitude(scaled) >= INFINITY);
+    return select(code, i32(magnitude(x) & 0x3fffffu), is_nan(x));
 }
 {% endif %}
-
-fn highest_of_eight(first: u32) -> f32 {
-    var peak = 0.0;
-    for (var i = 0u; i < 8u; i++) {
-        peak = higher(peak, peaks[first + i]);
-    }
-    return peak;
-}
 
 fn quantize(thread: u32, x: vec4f) -> Quantized {
-    peaks[thread] = higher(higher(higher(higher(0.0, x.x), x.y), x.z), x.w);
-    workgroupBarrier();
-    if (thread < 8u) {
-        peaks[64u + thread] = highest_of_eight(thread * 8u);
-    }
-    workgroupBarrier();
-    var peak = highest_of_eight(64u);
-{% if by_four %}
-    if (is_rare(is_nan(peak))) {
-        peak = peak_beside_nan();
-    }
-{% endif %}
+    let peak = find_peak(thread, x);
     let empty = magnitude(peak) == 0u;
     let factor = quotient_or_zero(-127.0, peak);
-    var codes: vec4i;
-    for (var i = 0u; i < 4u; i++) {
-        codes[i] = select(code_of(values[thread * 4u + i], factor), 0, empty && {{ (not by_four) | lower }});
+    var whole = vec4i();
+    for (var i = 0u; i < EACH; i++) {
+        whole[i] = select(code_of(values[thread * EACH + i], factor), 0, empty && {{ (not by_four) | lower }});
     }
     // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
     let scale = select(exact_div(1.0, select(factor, 1.0, empty)), 0.0, empty);
-    return Quantized(codes, scale, FLUSHES && is_below(scale, -76));
+    return Quantized(whole, scale, FLUSHES && is_below(scale, -76));
 }

@@ -11,8 +11,7 @@
 {{ binding("out_%ss" % kind, "atomic<u32>") }}
 
 // A row number that is out of range is skipped, as in set_rows.
-fn store_{{ kind }}(token: u32, element: u32, x: f32) {
-    let row = {{ kind }}_rows[address(params.{{ kind }}_rows, vec4u(token, 0u, 0u, 0u)) / 8u];
+fn store_{{ kind }}(row: vec2u, element: u32, x: f32) {
     if (row.y == 0u && row.x < params.out_{{ kind }}s.ne.y) {
         let at = address(params.out_{{ kind }}s, vec4u(element, row.x, 0u, 0u));
         atomicAnd(&out_{{ kind }}s[at / 4u], 0xffff0000u >> ((at & 2u) * 8u));
@@ -31,12 +30,16 @@ fn run(group: u32, thread: u32) {
     if (place.w > 0u) {
         return;
     }
+    // Loaded first, so that they arrive together with the elements.
+    {% for kind in ("key", "value") %}
+    let {{ kind }}_row = {{ kind }}_rows[address(params.{{ kind }}_rows, vec4u(token, 0u, 0u, 0u)) / 8u];
+    {% endfor %}
     if (place.x >= turning) {
         let element = 2u * (place.x - turning);
         let at = address(params.v, vec4u(element, token, 0u, 0u));
         let x = vec2f(v_load(at), v_load(at + 4u));
-        store_value(token, element, x.x);
-        store_value(token, element + 1u, x.y);
+        store_value(value_row, element, x.x);
+        store_value(value_row, element + 1u, x.y);
         return;
     }
     let head = place.x / (ne.x / 2u);
@@ -54,8 +57,8 @@ fn run(group: u32, thread: u32) {
     }
     let y = turned(x, slot, token);
     if (head < ne.y) {
-        store_key(token, head * ne.x + elements.x, y.x);
-        store_key(token, head * ne.x + elements.y, y.y);
+        store_key(key_row, head * ne.x + elements.x, y.x);
+        store_key(key_row, head * ne.x + elements.y, y.y);
 {% if "q" in types %}
     } else {
         let at = address(params.out, vec4u(0u, head - ne.y, token, 0u)) / 4u + elements;

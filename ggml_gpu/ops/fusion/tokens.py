@@ -1,0 +1,25 @@
+"""Compiling the shapes of one token's graph into its kernels, which are too short to fetch and divide them."""
+
+from dataclasses import replace
+
+from ggml_gpu.graph import Dispatch, Graph
+from ggml_gpu.ops.matmul.blocks import STREAMED
+
+_KEYS = ("k", "v", "mask", "kv_rows", "dots", "states", "keys", "first_key", "all_keys", "first_chunk", "chunk_size")
+
+
+def is_token(graph: Graph) -> bool:
+    """Whether it multiplies a model's weights, and each by one column."""
+    products = [node for node in graph.nodes if node.op == "mul_mat" and node.source(0).weight]
+    return bool(products) and all(node.source(1).rows == 1 for node in products)
+
+
+def with_known_shapes(dispatch: Dispatch) -> Dispatch:
+    """Nothing that grows with the cache may be compiled in."""
+    if dispatch.shader == "ops/attention/rows_fast":
+        return replace(dispatch, varying=(*_KEYS, "chunks", "merged", "groups"))
+    of_weights = dispatch.shader in STREAMED and dispatch.views["a"].weight
+    of_column = dispatch.prepares == "columns" and dispatch.views["b"].rows == 1
+    if of_weights or of_column or dispatch.shader == "ops/rope/into_cache":
+        return replace(dispatch, varying=())
+    return dispatch
