@@ -101,7 +101,7 @@ class _Planner:
                 MAX_THREADS,
                 {"states": states, "out": out},
                 {"chunks": self.path.chunks},
-                {"unroll": self._unroll},
+                {"unroll": self._unroll, "hasty": self._unroll},
             )
 
     @property

@@ -5,7 +5,11 @@ from dataclasses import replace
 from ggml_gpu.graph import Dispatch, Graph
 from ggml_gpu.ops.matmul.blocks import STREAMED
 
-_KEYS = ("k", "v", "mask", "kv_rows", "dots", "states", "keys", "first_key", "all_keys", "first_chunk", "chunk_size")
+_FIRST_KEYS = 256  # what llama.cpp pads a short cache to; it has a kernel of its own anyway
+_OF_KEYS = (
+    *("k", "v", "mask", "kv_rows", "dots", "states"),
+    *("keys", "first_key", "all_keys", "chunks", "first_chunk", "chunk_size", "merged", "groups"),
+)
 
 
 def is_token(graph: Graph) -> bool:
@@ -17,7 +21,7 @@ def is_token(graph: Graph) -> bool:
 def with_known_shapes(dispatch: Dispatch) -> Dispatch:
     """Nothing that grows with the cache may be compiled in."""
     if dispatch.shader == "ops/attention/rows_fast":
-        return replace(dispatch, varying=(*_KEYS, "chunks", "merged", "groups"))
+        return replace(dispatch, varying=() if dispatch.params["all_keys"] == _FIRST_KEYS else _OF_KEYS)
     of_weights = dispatch.shader in STREAMED and dispatch.views["a"].weight
     of_column = dispatch.prepares == "columns" and dispatch.views["b"].rows == 1
     if of_weights or of_column or dispatch.shader == "ops/rope/into_cache":

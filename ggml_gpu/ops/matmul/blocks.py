@@ -32,21 +32,24 @@ def has_tiles(order: BlockOrder, target: Target) -> bool:
 
 def plan(product: Product, order: BlockOrder, target: Target) -> Plan:
     runs = round_up(product.k // RUN, _SPAN)
-    software = target.hardware.software
-    doubled = order.form == "vec_dot" and WEIGHT_TYPES[product.a.type.name].dot.second in ("turns", "block")
-    micro = (2, 2) if software else (4, 2) if doubled else (4, 4) if order.lanes > 1 else (8, 4)
-    # The larger tile needs enough of them to fill a GPU, and registers that a factor for each half would take.
-    if micro == (8, 4) and (product.out.elements < 200 * 128 * 64 or WEIGHT_TYPES[product.a.type.name].halves):
-        micro = (4, 4)
-    micro = (micro[0], min(micro[1], ceil_div(product.widest_tile, 16)))
+    micro = _micro_tile(product, order, target)
     tiled = (
         has_tiles(order, target)
         and product.n >= _MIN_TILED_COLUMNS
         and runs <= _MAX_RUNS
-        and 16 * max(micro) * runs * _RUN_BYTES <= scratch_limit(target)
+        and max(16 * micro[0], 8 * micro[1]) * runs * _RUN_BYTES <= scratch_limit(target)
     )
     planner = _Planner(order, target, runs, micro if tiled else None)
     return in_pieces(product, target, planner.scratch, planner.plan)
+
+
+def _micro_tile(product: Product, order: BlockOrder, target: Target) -> tuple[int, int]:
+    """The rows and columns of one of a tile's 16 x 8 threads, as timed on an H200. Each is a power of two."""
+    if target.hardware.software or order.lanes > 1:
+        rows, columns = 2, 4
+    else:  # the larger tile needs enough of them to fill a GPU
+        rows, columns = 4, 8 if product.out.elements >= 256 * 64 * 64 else 4
+    return rows, min(columns, 1 << (ceil_div(product.widest_tile, 8) - 1).bit_length())
 
 
 @dataclass
@@ -54,12 +57,12 @@ class _Planner:
     order: BlockOrder
     target: Target
     runs: int
-    micro: tuple[int, int] | None  # if tiled: the rows and columns of one of a tile's 16 x 16 threads
+    micro: tuple[int, int] | None  # if tiled
     quantized: View | None = None  # the activations that scratch holds, which the next piece may share
 
     @property
     def tile(self) -> tuple[int, int]:
-        return (16 * self.micro[0], 16 * self.micro[1]) if self.micro else (1, 1)
+        return (16 * self.micro[0], 8 * self.micro[1]) if self.micro else (1, 1)
 
     def _panels(self, name: str, operand: View, width: int) -> View:
         rows = round_up(operand.ne[1], width) * operand.ne[2] * operand.ne[3]
@@ -105,12 +108,10 @@ class _Planner:
                 yield Dispatch("ops/matmul/block_long", plain_groups, _THREADS, views, params | span, constants)
 
     def _stage(self, product: Product) -> tuple[int, int]:
-        """The rows of a workgroup and the spans of a stage, as timed on an H100. A stage is whole quads of a row."""
+        """The rows of a workgroup and the spans of a stage, as timed on an H200. A stage is whole quads of a row."""
         if self.order.lanes == 1:
             return 8, 8
-        if product.a.type.name == "q8_0":  # its spans are the largest, and short stages leave room for more workgroups
-            return (4, 4) if product.m > 8192 else (8, 2)
-        return 4, 8
+        return (8, 4) if product.a.type.row_size(4 * _SPAN * RUN) % 16 == 0 else (4, 8)
 
     def _streamed(
         self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
@@ -143,5 +144,5 @@ class _Planner:
         tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
         params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
-        shape = {"micro": self.micro, "stage_runs": 2 if self.tile[0] > 64 else 4}
-        yield Dispatch("ops/matmul/block_tiled", tiles, 256, views, params, constants | shape)
+        shape = {"micro": self.micro, "stage_runs": 2 if self.order.lanes == 1 else 4}
+        yield Dispatch("ops/matmul/block_tiled", tiles, 128, views, params, constants | shape)

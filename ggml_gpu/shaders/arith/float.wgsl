@@ -69,8 +69,8 @@ fn fast_factor(a: f32, b: f32) -> f32 {
 // Where division is not exact but fma is, this spares nearly every quotient the slow way, and trusts only the fma.
 fn proved_quotient(a: f32, b: f32) -> f32 {
 {% if arithmetic.fma == "native" and arithmetic.divide != "native" %}
-    let reciprocal = hold(1.0 / b);
-    let rough = hold(a * reciprocal);
+    let reciprocal = 1.0 / b;
+    let rough = fast_factor(a, reciprocal);
     let quotient = hold(fma(fma(-b, rough, a), reciprocal, rough));
     // b times half the gap below the quotient. It is not a normal number if anything was flushed or overflowed.
     let limit = magnitude(hold(b * bitcast<f32>((magnitude(quotient) - 1u) & INFINITY)) * 0x1p-24);

@@ -75,13 +75,31 @@ fn run(group: u32, thread: u32) {
     }
     let ys = b_fetch(address(params.b, repeated));
 {% endif %}
-    var words = array<vec4u, 2>();
-    {% call repeat("k", width) %}
+    {% macro apply() %}
         {% set operands = ["a_element(xs, k)"] + (["b_element(ys, k)"] if "b" in types else []) %}
         let result = {{ formula.call(*operands, in_tail=in_tail | lower) }};
         let bits = {{ "bitcast<u32>" if integers else encoder(types.out) }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
         let byte = k * OUT_SIZE;
         words[byte / 16u][byte / 4u % 4u] |= bits << (byte % 4u * 8u);
-    {% endcall %}
+    {% endmacro %}
+{% if unroll and width > 1 %}
+    {
+        // In haste first, so that no branch parts the elements.
+        var words = array<vec4u, 2>();
+        in_haste = true;
+        {% call repeat("k", width) %}
+        {{ apply() }}
+        {% endcall %}
+        in_haste = false;
+        if (!spoilt) {
+            out_put(address(params.out, index), words);
+            return;
+        }
+    }
+{% endif %}
+    var words = array<vec4u, 2>();
+    for (var k = 0u; k < WIDTH; k++) {
+        {{ apply() }}
+    }
     out_put(address(params.out, index), words);
 }

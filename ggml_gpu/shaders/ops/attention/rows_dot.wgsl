@@ -67,7 +67,7 @@ fn exact_dot(row: vec3u, head: u32, key: u32) -> f32 {
 
 fn staged_dot(row: vec3u, head: u32, key: u32) -> f32 {
     var lanes = array<vec4f, LANES / 4u>({{ "vec4f(from_bits(0u)), " * (order.lanes // 4) }});
-    for (var step = 0u; step < {{ "%du" % steps if written is defined else "kept_as_loop(%du)" % steps }}; step++) {
+    for (var step = 0u; step < kept_as_loop({{ steps }}u); step++) {
     {% for lane in range(0, order.lanes, 8) %}
     {{ add_quad("step * (LANES / 8u) + %du" % (lane // 8), lane) }}
     {% endfor %}

@@ -1,5 +1,5 @@
 // A quantized product with many columns, in block_order's order, from panels of unpacked weights and of
-// quantized activations. A thread holds a few rows by a few columns, each with all of its CPU lanes.
+// quantized activations. A thread of 16 x 8 holds a few rows by a few columns, each with all of its CPU lanes.
 {% from "repeat.wgsl" import repeat with context %}
 const BLOCK_RUNS = {{ weights.block // 32 }}u;
 const HAS_MINS = {{ kind.mins | lower }};
@@ -9,11 +9,10 @@ const HAS_MINS = {{ kind.mins | lower }};
 {{ binding("columns", "vec4u") }}
 
 {% set micro_rows, micro_columns = micro %}
-const TILE = vec2u({{ micro_rows }}u, {{ micro_columns }}u) * 16u;
+{% set row_quads, column_quads = 48 * micro_rows * stage_runs, 24 * micro_columns * stage_runs %}
+const TILE = vec2u({{ 16 * micro_rows }}u, {{ 8 * micro_columns }}u);
 const STAGE_RUNS = {{ stage_runs }}u;
-const STAGE = TILE * STAGE_RUNS * 3u;  // quads of rows and of columns
-{% set row_loads = (micro_rows * stage_runs * 48 + 255) // 256 %}
-{% set column_loads = (micro_columns * stage_runs * 48 + 255) // 256 %}
+const STAGE = vec2u({{ row_quads }}u, {{ column_quads }}u);
 
 var<workgroup> staged_rows: array<vec4u, STAGE.x>;
 var<workgroup> staged_columns: array<vec4u, STAGE.y>;
@@ -24,6 +23,7 @@ struct Run {
     scales: vec4u,
 }
 
+// Neighbouring words are stored swapped, so that the two operands of a dot product lie in different register banks.
 fn row_run(run: u32, row: u32) -> Run {
     let at = run * 3u * TILE.x + row;
     return Run(staged_rows[at].yxwz, staged_rows[at + TILE.x].yxwz, staged_rows[at + 2u * TILE.x]);
@@ -88,12 +88,18 @@ fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     if (HAS_MINS && {{ kind.halves | lower }}) {
         next.mins += bitcast<f32>(w.scales.z) * f32(bitcast<i32>(x.scales.z) >> 16u);
     }
-    if ((run + 1u) % STEP == 0u) {
-        let scales = bitcast<vec2f>(w.scales.xy);
-        let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(next.products), next.mins);
-        next = Sum(fast_add_term(next.floats, term, 0u), 0, 0.0);
+    // Longer steps end with a stage.
+    if (STEP <= 2u && (run + 1u) % STEP == 0u) {
+        return end_step(next, w, x);
     }
     return next;
+}
+
+// Every run of a step has its scales.
+fn end_step(sum: Sum, w: Run, x: Run) -> Sum {
+    let scales = bitcast<vec2f>(w.scales.xy);
+    let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(sum.products), sum.mins);
+    return Sum(fast_add_term(sum.floats, term, 0u), 0, 0.0);
 }
 
 fn total(sum: Sum) -> f32 {
@@ -113,40 +119,57 @@ fn run(group: u32, thread: u32) {
     var sum{{ i }} = new_sum();
     {% endfor %}
 
-    // The next stage is loaded while this one is summed.
-    {% macro load(stage, declare="") %}
-    {% for i in range(row_loads) %}
-    {{ declare }} next_rows{{ i }} = rows[start.x + {{ stage }} * STAGE.x + min(thread + {{ i }}u * THREADS, STAGE.x - 1u)];
+    {% macro each_quad() %}
+    {% for side, name, quads in (("x", "rows", row_quads), ("y", "columns", column_quads)) %}
+    {% for first in range(0, quads, threads) %}
+    {{ caller(side, name, name ~ first, ("thread + %du" if first + threads <= quads else "min(thread + %du, STAGE." ~ side ~ " - 1u)") % first) }}
     {% endfor %}
-    {% for i in range(column_loads) %}
-    {{ declare }} next_columns{{ i }} = columns[start.y + {{ stage }} * STAGE.y + min(thread + {{ i }}u * THREADS, STAGE.y - 1u)];
     {% endfor %}
     {% endmacro %}
-    {{ load("0u", "var") }}
+    {% call(side, name, next, place) each_quad() %}
+    var {{ next }} = {{ name }}[start.{{ side }} + {{ place }}];
+    {% endcall %}
     for (var stage = 0u; stage < stages; stage++) {
-        {% for i in range(row_loads) %}
-        staged_rows[min(thread + {{ i }}u * THREADS, STAGE.x - 1u)] = next_rows{{ i }};
-        {% endfor %}
-        {% for i in range(column_loads) %}
-        staged_columns[min(thread + {{ i }}u * THREADS, STAGE.y - 1u)] = next_columns{{ i }};
-        {% endfor %}
+        {% call(side, name, next, place) each_quad() %}
+        staged_{{ name }}[{{ place }}] = {{ next }};
+        {% endcall %}
+        // The next stage is loaded while this one is summed. After the barrier, a compiler would put that off.
+        let ahead = start + min(stage + 1u, stages - 1u) * STAGE;
+        {% call(side, name, next, place) each_quad() %}
+        {{ next }} = {{ name }}[ahead.{{ side }} + {{ place }}];
+        {% endcall %}
         workgroupBarrier();
-        {{ load("min(stage + 1u, stages - 1u)") }}
-        {% call repeat("run", stage_runs) %}
-        let in_row = stage * STAGE_RUNS + run;
+        // A step of two runs is taken whole, so that its integer sums need no registers of their own.
+        {% set together = 2 if order.step == 2 else 1 %}
+        {% call repeat("turn", stage_runs // together) %}
+        let run = turn * {{ together }}u;
         {% for row in range(micro_rows) %}
-        let w{{ row }} = row_run(run, seat.x + {{ 16 * row }}u);
+        {% for i in range(together) %}
+        let w{{ row }}_{{ i }} = row_run(run + {{ i }}u, seat.x + {{ 16 * row }}u);
+        {% endfor %}
         {% endfor %}
         {% for column in range(micro_columns) %}
-        let x{{ column }} = column_run(run, seat.y + {{ 16 * column }}u);
+        {% for i in range(together) %}
+        let x{{ column }}_{{ i }} = column_run(run + {{ i }}u, seat.y + {{ 8 * column }}u);
+        {% endfor %}
         {% for row in range(micro_rows) %}
-        sum{{ column * micro_rows + row }} = add_run(sum{{ column * micro_rows + row }}, w{{ row }}, x{{ column }}, in_row);
+        {% set sum = "sum%d" % (column * micro_rows + row) %}
+        {% for i in range(together) %}
+        {{ sum }} = add_run({{ sum }}, w{{ row }}_{{ i }}, x{{ column }}_{{ i }}, stage * STAGE_RUNS + run + {{ i }}u);
+        {% endfor %}
         {% endfor %}
         {% endfor %}
         {% endcall %}
+        {% if order.lanes == 1 and order.step > together %}
+        if ((stage + 1u) * STAGE_RUNS % STEP == 0u) {
+            {% for i in range(micro_rows * micro_columns) %}
+            sum{{ i }} = end_step(sum{{ i }}, row_run(0u, seat.x + {{ 16 * (i % micro_rows) }}u), column_run(0u, seat.y + {{ 8 * (i // micro_rows) }}u));
+            {% endfor %}
+        }
+        {% endif %}
         workgroupBarrier();
     }
     {% for i in range(micro_rows * micro_columns) %}
-    store_in_tile(tile, seat.x + {{ 16 * (i % micro_rows) }}u, seat.y + {{ 16 * (i // micro_rows) }}u, total(sum{{ i }}));
+    store_in_tile(tile, seat.x + {{ 16 * (i % micro_rows) }}u, seat.y + {{ 8 * (i // micro_rows) }}u, total(sum{{ i }}));
     {% endfor %}
 }
