@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ggml_gpu.bridge import llama
+from ggml_gpu.bridge.abi import ffi
 from ggml_gpu.bridge.backend.device import Backend
 from ggml_gpu.bridge.backend.registration import Options, backend_for
 from ggml_gpu.bridge.header import read_header
@@ -24,6 +25,7 @@ from ggml_gpu.validate.logits import sample_tokens, stock_model, stock_settings
 
 _ROUNDS = 3
 _CHECKED_STEPS = 8
+_REFERENCE_PROMPT = 12
 
 
 @dataclass(frozen=True)
@@ -67,16 +69,18 @@ def time_model(path: Path, name: str, options: Options, threads: int, ceiling: f
     timing = ModelTiming(name, lengths)
     backend = backend_for(llama.library(), options)
     profile, settings = backend.executor.target.profile, Settings(threads, lengths.depth + lengths.steps, flash="on")
+    # A stock CPU gives the bits of use_ref only on one thread, token by token.
+    checked = min(_REFERENCE_PROMPT, lengths.prompt) if profile.reference else lengths.prompt
     with stock_model(path, profile) as model, Context(model, stock_settings(profile, settings)) as context:
         tokens = sample_tokens(model, lengths.prompt)
         tokens *= settings.context // len(tokens) + 1
         start = time.perf_counter()
-        expected = [context.decode(tokens[: lengths.prompt])]
+        expected = [context.decode(tokens[:checked])]
         middle = time.perf_counter()
         expected += [context.decode([token]) for token in tokens[:_CHECKED_STEPS]]
-        timing.rates["CPU"] = Rates(lengths.prompt / (middle - start), _CHECKED_STEPS / (time.perf_counter() - middle))
+        timing.rates["CPU"] = Rates(checked / (middle - start), _CHECKED_STEPS / (time.perf_counter() - middle))
     with Model(path, backend, repack=profile.repack) as model, Context(model, settings) as context:
-        got = [context.decode(tokens[: lengths.prompt]), *(context.decode([t]) for t in tokens[:_CHECKED_STEPS])]
+        got = [context.decode(tokens[:checked]), *(context.decode([t]) for t in tokens[:_CHECKED_STEPS])]
         timing.differing = sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
         if timing.differing:
             return timing
@@ -99,8 +103,14 @@ def time_on_gpu(timing: ModelTiming, backend: Backend, context: Context, tokens:
         context.decode(tokens[: lengths.prompt])
 
     def generate(steps: int = lengths.steps) -> None:
-        for token in tokens[:steps]:
-            next(context.advance([token]))
+        """As llama-bench does it, with next to nothing between two calls of libllama."""
+        batch = ffi.new("batch *", {"n_tokens": 1, "token": (slot := ffi.new("int32_t *"))})[0]
+        with context.model.calling() as cause:
+            for token in tokens[:steps]:
+                slot[0] = token
+                if context.lib.llama_decode(context.handle, batch):
+                    raise DeviceError(f"llama.cpp could not compute: {cause()}")
+                context.lib.llama_get_logits_ith(context.handle, -1)
 
     def seconds(work: Callable[[], None], position: int = 0) -> float:
         """The median of some rounds, after one that warms up."""

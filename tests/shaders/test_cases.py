@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import pytest
 
+from ggml_gpu.ops.matmul import blocks
 from ggml_gpu.runtime.arithmetic import INTEGER
 from ggml_gpu.validate.cases import all_cases, families, recorded_digests
+from ggml_gpu.validate.cases.products import product
 from ggml_gpu.validate.compare import digest
 
 
@@ -49,11 +51,19 @@ def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gp
         case
         for case in all_cases()
         if re.match(r"avx2 mul_mat (q4_1|q4_k weight) .* by (7|35) .*(special|subnormal)", case.name)
+        or re.match(r"avx2 (div|silu|swiglu) f(16|32) .* rows of 512 mixed", case.name)
     ]
 )
 def test_a_kernel_that_ran_in_haste_is_run_again(case, assert_exact, arithmetic, discrete_gpu):
     # As on an NVIDIA GPU, where a quotient that was not proved is left out too.
     assert_exact(case, gpu=discrete_gpu, arithmetic=replace(arithmetic, flushes=True, divide="f64"))
+
+
+@pytest.mark.parametrize("type", ["q4_0", "q4_k", "q6_k", "q2_k"])
+def test_the_tiles_and_quantizers_of_large_products(type, assert_exact, discrete_gpu, monkeypatch):
+    monkeypatch.setattr(blocks, "_WIDE_TILE_OUTPUTS", 0)
+    monkeypatch.setattr(blocks, "_FEW_SPANS", 0)
+    assert_exact(product(type, 72, 768, 68, weight=True), gpu=discrete_gpu)
 
 
 def test_cases_have_names_of_their_own():

@@ -27,6 +27,8 @@ def main(
     jobs: int = os.cpu_count() or 1,
 ) -> None:
     """Runs the cases and models whose names match `only`, starts none after `minutes`, and writes the page `to`."""
+    # Each job has a CPU backend with many threads, which would spin while the others' wait for a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     deadline = time.monotonic() + 60 * minutes
     device = Device(profile)
     adapter = device.gpu.adapter

@@ -17,7 +17,7 @@ from ggml_gpu.ops.elementwise.plan import operands
 from ggml_gpu.ops.fusion import siblings
 from ggml_gpu.ops.fusion.base import Fused, clear_of, feeds_next, ops_at
 from ggml_gpu.ops.fusion.repeats import without_repeats
-from ggml_gpu.ops.matmul.blocks import STREAMED, THREADS_PER_ROW
+from ggml_gpu.ops.matmul.blocks import STREAMED, STREAMED_ROWS
 from ggml_gpu.types import F32
 from ggml_gpu.view import View
 
@@ -121,7 +121,7 @@ def _stacked(parts: list[Dispatch], target: Target) -> list[Dispatch]:
     for number, one in enumerate(weights):
         params |= {f"first{number}": first, f"rows{number}": one.ne[1], f"offset{number}": one.offset - lowest}
         first += one.ne[1]
-    groups = ceil_div(out.ne[0], parts[0].threads // THREADS_PER_ROW) * out.ne[1]
+    groups = ceil_div(out.ne[0], STREAMED_ROWS) * out.ne[1]
     views, constants = {**parts[0].views, "a": a, "out": out}, {**parts[0].constants, "stacked": len(parts)}
     return [replace(parts[0], groups=groups, views=views, params=params, constants=constants)]
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ggml_gpu.graph import Dispatch, Graph
-from ggml_gpu.ops.matmul.blocks import STREAMED
 
 _FIRST_KEYS = 256  # what llama.cpp pads a short cache to; it has a kernel of its own anyway
 _OF_KEYS = (
@@ -19,11 +18,11 @@ def is_token(graph: Graph) -> bool:
 
 
 def with_known_shapes(dispatch: Dispatch) -> Dispatch:
-    """Nothing that grows with the cache may be compiled in."""
-    if dispatch.shader == "ops/attention/rows_fast":
-        return replace(dispatch, varying=() if dispatch.params["all_keys"] == _FIRST_KEYS else _OF_KEYS)
-    of_weights = dispatch.shader in STREAMED and dispatch.views["a"].weight
-    of_column = dispatch.prepares == "columns" and dispatch.views["b"].rows == 1
-    if of_weights or of_column or dispatch.shader == "ops/rope/into_cache":
+    """Nothing that grows with the cache is compiled in. Nor are the products: they gain more by sharing their code."""
+    if dispatch.shader == "ops/attention/rows_fast" and dispatch.params["all_keys"] == _FIRST_KEYS:
+        return replace(dispatch, varying=())
+    if dispatch.shader in ("ops/attention/rows_fast", "ops/attention/merge"):
+        return replace(dispatch, varying=_OF_KEYS)
+    if dispatch.shader == "ops/rope/into_cache" or (dispatch.prepares == "columns" and dispatch.views["b"].rows == 1):
         return replace(dispatch, varying=())
     return dispatch

@@ -20,10 +20,11 @@ _MAX_RUNS = 2048
 _RUN_BYTES = 48  # of a quantized or unpacked run: its codes, and a quad of scales and sums
 _SPAN = 8  # runs in the largest block; rows of runs are padded to whole spans
 _MIN_TILED_COLUMNS = 12
+_WIDE_TILE_OUTPUTS = 256 * 64 * 64  # fewer of the wide tiles would not fill a GPU
 _FEW_SPANS = 512  # up to here, each activation gets a thread of its own
 _THREADS = 256
 STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
-THREADS_PER_ROW = 8  # of those
+STREAMED_ROWS = 8  # to a workgroup of those
 
 
 def has_tiles(order: BlockOrder, target: Target) -> bool:
@@ -47,8 +48,8 @@ def _micro_tile(product: Product, order: BlockOrder, target: Target) -> tuple[in
     """The rows and columns of one of a tile's 16 x 8 threads, as timed on an H200. Each is a power of two."""
     if target.hardware.software or order.lanes > 1:
         rows, columns = 2, 4
-    else:  # the larger tile needs enough of them to fill a GPU
-        rows, columns = 4, 8 if product.out.elements >= 256 * 64 * 64 else 4
+    else:
+        rows, columns = 4, 8 if product.out.elements >= _WIDE_TILE_OUTPUTS else 4
     return rows, min(columns, 1 << (ceil_div(product.widest_tile, 8) - 1).bit_length())
 
 
@@ -107,27 +108,20 @@ class _Planner:
                 span = {"first": first, "last": min(first + _MAX_RUNS, product.k // RUN)}
                 yield Dispatch("ops/matmul/block_long", plain_groups, _THREADS, views, params | span, constants)
 
-    def _stage(self, product: Product) -> tuple[int, int]:
-        """The rows of a workgroup and the spans of a stage, as timed on an H200. A stage is whole quads of a row."""
-        if self.order.lanes == 1:
-            return 8, 8
-        return (8, 4) if product.a.type.row_size(4 * _SPAN * RUN) % 16 == 0 else (4, 8)
-
     def _streamed(
         self, product: Product, views: dict[str, View], params: dict[str, int], constants: dict[str, Hashable]
     ) -> Dispatch:
         a = product.a
-        rows, spans = self._stage(product)
+        # A stage is whole quads of a row. The shorter one, which leaves room for more workgroups, is for lanes.
+        spans = 4 if self.order.lanes > 1 and a.type.row_size(4 * _SPAN * RUN) % 16 == 0 else 8
         shape = {
             "stage_spans": spans,
             "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
             "ragged": product.k % (_SPAN * RUN) != 0,
             "lone": product.b.rows == 1,
         }
-        groups = ceil_div(product.m, rows) * product.b.rows
-        return Dispatch(
-            STREAMED[self.order.lanes == 1], groups, THREADS_PER_ROW * rows, views, params, constants | shape
-        )
+        groups = ceil_div(product.m, STREAMED_ROWS) * product.b.rows
+        return Dispatch(STREAMED[self.order.lanes == 1], groups, 8 * STREAMED_ROWS, views, params, constants | shape)
 
     def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
         rows = self._panels("a", product.a, self.tile[0])

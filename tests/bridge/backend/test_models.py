@@ -1,5 +1,7 @@
 """Whole models through libllama, against a stock CPU run."""
 
+from dataclasses import replace
+
 import pytest
 
 from ggml_gpu.bench.synthetic import MIXES
@@ -130,9 +132,32 @@ def test_invariant_ignores_threads_and_batches(tiny_model):
         assert_equal(tiny_model("q4_k_m"), script, Options("invariant"), threads=threads, ubatch=ubatch)
 
 
-def test_a_growing_cache_compiles_nothing(tiny_model, gpu):
+@pytest.fixture
+def discrete_backend(monkeypatch):
+    """The backend of Options("avx2"), with the kernels that a discrete GPU gets."""
     backend = backend_for(llama.library(), Options("avx2"))
-    with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings()) as context:
+    target = backend.executor.target
+    monkeypatch.setattr(backend.executor, "target", replace(target, hardware=replace(target.hardware, software=False)))
+    return backend
+
+
+@pytest.mark.shaders
+@pytest.mark.parametrize("mix", ["q8_0", "q4_k_m"])
+def test_a_token_with_its_shapes_compiled_in(tiny_model, discrete_backend, monkeypatch, mix):
+    gpu, known = discrete_backend.executor.gpu, set()
+    pipeline = gpu.pipeline
+
+    def noting(dispatch, arithmetic):
+        known.add(dispatch.shader if dispatch.varying is not None else None)
+        return pipeline(dispatch, arithmetic)
+
+    monkeypatch.setattr(gpu, "pipeline", noting)
+    assert_equal(tiny_model(mix), PAST_256)
+    assert known > {"ops/rope/into_cache", "ops/attention/rows_fast", "ops/attention/merge", None}
+
+
+def test_a_growing_cache_compiles_nothing(tiny_model, discrete_backend, gpu):
+    with Model(tiny_model("q8_0"), discrete_backend) as model, Context(model, Settings()) as context:
         compiled = []
         for _ in range(3):
             context.decode([7] * 260)

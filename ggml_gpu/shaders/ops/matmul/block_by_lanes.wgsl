@@ -1,6 +1,6 @@
 // A quantized vec_dot with few columns, in block_order's order: each of a row's eight threads is a CPU lane.
 {% from "repeat.wgsl" import repeat with context %}
-{% set staged = true %}
+{% set staged, direct = true, false %}
 {% include "ops/matmul/block_stream.wgsl" %}
 
 var<workgroup> lane_sums: array<array<vec2f, LANES>, ROWS>;

@@ -1,27 +1,18 @@
 // A quantized product with one float lane and few columns, in block_order's order. Integer sums have no order,
 // so each of a row's eight threads makes the terms of one span. Only adding them is serial.
 {% from "repeat.wgsl" import repeat with context %}
-{% set staged = true %}
+{% set staged, direct = true, aligned and types.a.row_size(256) % 16 == 0 %}
 {% include "ops/matmul/block_stream.wgsl" %}
 
 {% set steps = 8 // order.step %}
-{% set in_registers = aligned and types.a.row_size(256) % 16 == 0 %}
 var<workgroup> terms: array<array<vec4f, THREADS>, {{ steps }}>;
-var<private> span_quads: array<vec4u, SPAN_BYTES / 16u + 1u>;
 
 fn staged_word(word: u32) -> u32 {
-    return {{ "span_quads[word / 4u][word % 4u]" if in_registers else "staged_rows[word]" }};
+    return {{ "of_row[word / 4u][word % 4u]" if direct else "staged_rows[word]" }};
 }
 
 fn make_terms(row: u32, span: u32, thread: u32) {
-    var base = staged_block(row, span * SPAN_BYTES, thread);
-{% if in_registers %}
-    {% call repeat("i", types.a.row_size(256) // 16) %}
-    let w = base.word + 4u * i;
-    span_quads[i] = vec4u(staged_rows[w], staged_rows[w + 1u], staged_rows[w + 2u], staged_rows[w + 3u]);
-    {% endcall %}
-    base = Block(true, 0u, 0u);
-{% endif %}
+    let base = {{ "Block(true, 0u, 0u)" if direct else "staged_block(row, span * SPAN_BYTES, thread)" }};
     var column: array<vec4u, SPAN_QUADS - 1u>;
     {% call repeat("i", 20) %}
     column[i] = staged_column[span * SPAN_QUADS + i];

@@ -1,5 +1,6 @@
 // What the quantized products with few columns share. They run at the speed of the memory.
 // Eight threads take a row, and bring it through workgroup memory a stage at a time, with the column's part.
+// With `direct`, each thread takes its own span of the row straight into registers.
 // The including kernel supplies `add_stage` and `row_total`.
 {% from "repeat.wgsl" import repeat with context %}
 {% include "ops/matmul/block_plain.wgsl" %}
@@ -14,7 +15,9 @@ const RAGGED = {{ ragged | lower }};  // whether a row ends inside a span
 {% set column_loads = (stage_spans * 21 + threads - 1) // threads %}
 const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones start each row in other banks
 
+{% if not direct %}
 var<workgroup> staged_rows: array<u32, ROWS * ROW_PITCH * 4u>;
+{% endif %}
 var<workgroup> staged_column: array<vec4u, {{ column_loads }}u * THREADS>;
 var<private> of_row: array<vec4u, {{ row_loads }}>;
 var<private> of_column: array<vec4u, {{ column_loads }}>;
@@ -24,7 +27,7 @@ var<private> of_column: array<vec4u, {{ column_loads }}>;
 fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
     let last = (row + params.a.ne.x / 32u / BLOCK_RUNS * BLOCK_SIZE - 1u) / 16u;
     {% call repeat("i", row_loads) %}
-    of_row[i] = a[min((row + span * SPAN_BYTES) / 16u + thread % 8u + 8u * i, last)];
+    of_row[i] = a[min((row + span * SPAN_BYTES) / 16u + {{ "thread % 8u * (SPAN_BYTES / 16u) + i" if direct else "thread % 8u + 8u * i" }}, last)];
     {% endcall %}
     {% call repeat("i", column_loads) %}
     of_column[i] = columns[column + min(span * SPAN_QUADS + thread + i * THREADS, params.runs * 3u - 1u)];
@@ -32,9 +35,11 @@ fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
 }
 
 fn keep_stage(thread: u32) {
+{% if not direct %}
     {% call repeat("i", row_loads * 4) %}
     staged_rows[(thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
     {% endcall %}
+{% endif %}
     {% call repeat("i", column_loads) %}
     staged_column[thread + i * THREADS] = of_column[i];
     {% endcall %}
@@ -67,11 +72,18 @@ fn run(group: u32, thread: u32) {
     let runs = summed_runs();
 
     var sums = vec2f(from_bits(0u));
+{% if not direct %}
     load_stage(row, column, 0u, thread);
+{% endif %}
     for (var span = 0u; span * 8u < runs; span += STAGE_SPANS) {
+{% if direct %}
+        load_stage(row, column, span, thread);
+{% endif %}
         keep_stage(thread);
-        load_stage(row, column, span + STAGE_SPANS, thread);  // while this one is summed
         workgroupBarrier();
+{% if not direct %}
+        load_stage(row, column, span + STAGE_SPANS, thread);  // while this one is summed
+{% endif %}
         sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
         workgroupBarrier();
     }
