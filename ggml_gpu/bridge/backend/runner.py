@@ -94,8 +94,9 @@ class Runner:
         writes, steps = self._inbox.writes, len(program)
         head, body, last = slice(steps // _HEAD_SHARE), slice(steps // _HEAD_SHARE, -1), slice(-1, None)
         recorded, plan.recorded = plan.recorded, None
-        ready = recorded.head if recorded and recorded.writes == writes else None
-        commands = ready or program.record(head, self._inbox.copies(writes))
+        if recorded and recorded.writes != writes:
+            recorded = None
+        commands = recorded.head if recorded else program.record(head, self._inbox.copies(writes))
         self._inbox.close()
         program.run(commands)
         most = self._gpu.submit(recorded.body if recorded else program.record(body))
@@ -103,7 +104,7 @@ class Runner:
         plan.runs += 1
         if plan.runs > 1:  # a graph that has come twice will come again, with inputs in the same places
             plan.recorded = _Recorded(writes, program.record(head, self._inbox.copies(writes)), program.record(body))
-        del recorded, ready, commands
+        del recorded, commands
         self._inbox.open(most)
 
     def _finish(self, plan: _Plan, *commands: Any) -> None:

@@ -20,11 +20,11 @@ ROW_BLOCK = 128  # the most keys to a block, a power of two from 16 up; half as 
 ROW_CHAIN = 8  # the most keys that the serial step takes without a branch, a power of two
 ROW_HEADS = 4  # the most heads that share a workgroup's loads
 ROW_GROUPS = 96  # heads share only while that leaves this many workgroups
+FEW_KEYS = 256  # what llama.cpp pads a short cache to. With more, running in haste first gains little
 TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a multiple of 64
 TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
 
 _THREADS = 256
-_FEW_KEYS = 256  # with more, running in haste first gains little, and running again costs much
 _FAST_MEMORY = 32768  # the workgroup memory that the fast kernels need
 _MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in that
 _PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
@@ -207,11 +207,9 @@ class _Planner:
         # The stage holds a block of K or of V. Beside it are the queries, and 16 bytes for each score.
         each_key = max(2 * key_size + 16, views["v"].type.row_size(value_size)) + 16 * heads + 4
         room = self.target.hardware.workgroup_memory - 4 * heads * key_size - 64
-        few = span.keys == self.path.keys <= _FEW_KEYS
-        block = min(
-            ROW_BLOCK // 2 if few or self.target.hardware.software else ROW_BLOCK,
-            1 << (room // each_key).bit_length() - 1,
-        )
+        few = span.keys == self.path.keys <= FEW_KEYS
+        most = ROW_BLOCK // 2 if few or self.target.hardware.software else ROW_BLOCK
+        block = min(most, 1 << (room // each_key).bit_length() - 1)
         threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
         shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
         shape |= {"key_size": key_size, "value_size": value_size, "hasty": self._unroll and few}

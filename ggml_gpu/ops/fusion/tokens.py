@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ggml_gpu.graph import Dispatch, Graph
+from ggml_gpu.ops.attention.kernels import FEW_KEYS
 
-_FIRST_KEYS = 256  # what llama.cpp pads a short cache to; it has a kernel of its own anyway
 _OF_KEYS = (
     *("k", "v", "mask", "kv_rows", "dots", "states"),
     *("keys", "first_key", "all_keys", "chunks", "first_chunk", "chunk_size", "merged", "groups"),
@@ -19,8 +19,8 @@ def is_token(graph: Graph) -> bool:
 
 def with_known_shapes(dispatch: Dispatch) -> Dispatch:
     """Nothing that grows with the cache is compiled in. Nor are the products: they gain more by sharing their code."""
-    if dispatch.shader == "ops/attention/rows_fast" and dispatch.params["all_keys"] == _FIRST_KEYS:
-        return replace(dispatch, varying=())
+    if dispatch.shader == "ops/attention/rows_fast" and dispatch.params["all_keys"] == FEW_KEYS:
+        return replace(dispatch, varying=())  # these have a kernel of their own anyway
     if dispatch.shader in ("ops/attention/rows_fast", "ops/attention/merge"):
         return replace(dispatch, varying=_OF_KEYS)
     if dispatch.shader == "ops/rope/into_cache" or (dispatch.prepares == "columns" and dispatch.views["b"].rows == 1):

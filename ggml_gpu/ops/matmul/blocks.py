@@ -1,6 +1,6 @@
 """Products of quantized weights. The activations are quantized first, as the CPU does it.
 
-Weights stay in ggml's layout. A few columns stream them through workgroup memory; for many columns
+Weights stay in ggml's layout. A few columns stream them as they lie; for many columns
 they are first unpacked into panels, so that the tiled kernel is the same for every type.
 """
 
@@ -139,4 +139,4 @@ class _Planner:
         params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
         shape = {"micro": self.micro, "stage_runs": 2 if self.order.lanes == 1 else 4}
-        yield Dispatch("ops/matmul/block_tiled", tiles, 128, views, params, constants | shape)
+        yield Dispatch("ops/matmul/block_tiled", tiles, 16 * 8, views, params, constants | shape)

@@ -1,4 +1,4 @@
-// What the quantized products with few columns share. They run at the speed of the memory.
+// What the quantized products with few columns share.
 // Eight threads take a row, and bring it through workgroup memory a stage at a time, with the column's part.
 // With `direct`, each thread takes its own span of the row straight into registers.
 // The including kernel supplies `add_stage` and `row_total`.
