@@ -51,7 +51,6 @@ def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gp
         case
         for case in all_cases()
         if re.match(r"avx2 mul_mat (q4_1|q4_k weight) .* by (7|35) .*(special|subnormal)", case.name)
-        or re.match(r"avx2 (div|silu|swiglu) f(16|32) .* rows of 512 mixed", case.name)
     ]
 )
 def test_a_kernel_that_ran_in_haste_is_run_again(case, assert_exact, arithmetic, discrete_gpu):

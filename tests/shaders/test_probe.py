@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,9 +58,10 @@ def expected():
         }
 
 
-@pytest.mark.parametrize("form", ["integer", "chosen"])
+@pytest.mark.parametrize("form", ["integer", "chosen", "proved quotients"])
 def test_every_operation_is_ieee_754(gpu, arithmetic, expected, form):
-    got = probe.results(gpu, INTEGER if form == "integer" else arithmetic, ROWS).view("f4")
+    forms = {"integer": INTEGER, "chosen": arithmetic, "proved quotients": replace(arithmetic, divide="integer")}
+    got = probe.results(gpu, forms[form], ROWS).view("f4")
     firsts = {name: compare(expected[name], got[:, index]).first for index, name in enumerate(probe.COLUMNS)}
     assert {name: str(first) for name, first in firsts.items() if first} == {}
 

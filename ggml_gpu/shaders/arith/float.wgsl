@@ -60,24 +60,28 @@ fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
 {% endif %}
 }
 
-// fast_mul in one instruction, for a product that goes straight into an fma. Nothing can fuse it either.
+// fast_mul in one instruction, for a product that goes straight into an fma or another product. Nothing can fuse it either.
 fn fast_factor(a: f32, b: f32) -> f32 {
     return {{ "fma(a, b, from_bits(SIGN))" if arithmetic.fma == "native" else "fast_mul(a, b)" }};
 }
 
-// A quotient from the adapter's rough reciprocal, or zero unless its remainder proves that it is correctly rounded.
+struct Guess {
+    quotient: f32,
+    proved: bool,
+}
+
+// A quotient from the adapter's rough reciprocal, and whether its remainder proves that it is correctly rounded.
 // Where division is not exact but fma is, this spares nearly every quotient the slow way, and trusts only the fma.
-fn proved_quotient(a: f32, b: f32) -> f32 {
+fn guess_quotient(a: f32, b: f32) -> Guess {
 {% if arithmetic.fma == "native" and arithmetic.divide != "native" %}
     let reciprocal = 1.0 / b;
     let rough = fast_factor(a, reciprocal);
     let quotient = hold(fma(fma(-b, rough, a), reciprocal, rough));
-    // b times half the gap below the quotient. It is not a normal number if anything was flushed or overflowed.
-    let limit = magnitude(hold(b * bitcast<f32>((magnitude(quotient) - 1u) & INFINITY)) * 0x1p-24);
-    let proved = max(magnitude(fma(-b, quotient, a)), SMALLEST_NORMAL) < limit && limit < INFINITY;
-    return select(0.0, quotient, proved);
+    // |b| times half the gap below the quotient. It is not a normal number if anything was flushed or overflowed.
+    let limit = bitcast<u32>(fast_factor(abs(b), bitcast<f32>((bitcast<u32>(quotient) - 1u) & INFINITY)) * 0x1p-24);
+    return Guess(quotient, max(magnitude(fma(-b, quotient, a)), SMALLEST_NORMAL) < limit && limit < INFINITY);
 {% else %}
-    return 0.0;
+    return Guess();
 {% endif %}
 }
 
@@ -92,9 +96,9 @@ fn plain_div(a: f32, b: f32) -> f32 {
 }
 
 fn fast_div(a: f32, b: f32) -> f32 {
-    let proved = proved_quotient(a, hold(b));
-    if (bitcast<u32>(proved) != 0u) {
-        return proved;
+    let guess = guess_quotient(a, hold(b));
+    if (guess.proved) {
+        return guess.quotient;
     }
     return plain_div(a, b);
 }
@@ -148,9 +152,12 @@ fn is_plain_divisor(b: f32) -> bool {
 }
 
 fn exact_div(a: f32, b: f32) -> f32 {
-    let proved = proved_quotient(hold(a), hold(b));
-    if (PROVES_QUOTIENTS && !is_rare(bitcast<u32>(proved) == 0u && !(magnitude(a) == 0u && is_plain_divisor(b)))) {
-        return select(proved, bitcast<f32>(bitcast<u32>(a) ^ (bitcast<u32>(b) & SIGN)), magnitude(a) == 0u);
+    let guess = guess_quotient(hold(a), hold(b));
+    if (guess.proved) {
+        return guess.quotient;
+    }
+    if (PROVES_QUOTIENTS && !is_rare(magnitude(a) != 0u || !is_plain_divisor(b))) {
+        return bitcast<f32>((bitcast<u32>(a) ^ bitcast<u32>(b)) & SIGN);
     }
     let result = plain_div(hold(a), b);
     if (is_rare(FLUSHES && may_be_flushed(result, a, b))) {

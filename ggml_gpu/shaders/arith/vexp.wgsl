@@ -10,19 +10,22 @@ fn vector_exp(x: f32) -> f32 {
     let rounded = hold(fast_fma(x, 0x1.715476p+0, 0x1.8p23));
     let n = fast_add(rounded, -0x1.8p23);
     let b = fast_fma(n, -0x1.7f7d1cp-20, fast_fma(n, -0x1.62e4p-1, x));
-    let square = fast_mul(b, b);
+    let square = fast_factor(b, b);
     let high = fast_fma(fast_fma(0x1.0e4020p-7, b, 0x1.573e2ep-5), square, fast_fma(0x1.555e66p-3, b, 0x1.fffdb6p-2));
     let exponent = bitcast<i32>(rounded) - bitcast<i32>(0x1.8p23f);
 {% if vector == 16 %}
     let quintic = hold(fast_fma(high, square, fast_fma(0x1.ffffecp-1, b, 1.0)));
     var result = bitcast<f32>(bitcast<i32>(quintic) + (exponent << 23u));
 {% else %}
-    let quintic = fast_fma(high, square, fast_mul(0x1.ffffecp-1, b));
+    let quintic = fast_fma(high, square, fast_factor(0x1.ffffecp-1, b));
     var result = hold(fast_fma(quintic, power_of_two(exponent), power_of_two(exponent)));
 {% endif %}
+    if (magnitude(n) <= bitcast<u32>(125.0f)) {
+        return result;
+    }
     if (magnitude(n) > bitcast<u32>(192.0f)) {
         result = select(from_bits(select(INFINITY, 0u, bitcast<i32>(n) < 0)), x, is_nan(x));
-    } else if (is_rare(magnitude(n) > bitcast<u32>(125.0f))) {
+    } else if (is_rare(true)) {
         result = scaled_vector_exp(quintic, exponent);
     }
     return result;

@@ -1,5 +1,6 @@
 // Every element-wise op. A thread applies the formula to `width` adjacent elements: 16 bytes of a, or one element.
 {% from "access.wgsl" import bits_input, bits_output, decoder, encoder with context %}
+{% from "repeat.wgsl" import repeat with context %}
 {{ use("arith/formats") }}
 {{ use(formula.file) }}
 
@@ -60,7 +61,12 @@ fn index_of(n: u32, ne: vec4u) -> vec4u {
     return unravel(n, ne);
 }
 
-{% macro results(unrolled) %}
+fn run(group: u32, thread: u32) {
+    let first = (group * THREADS + thread) * WIDTH;
+    if (first >= params.count) {
+        return;
+    }
+    let index = index_of(first, params.out.ne);
     let xs = a_fetch(address(params.a, index));
 {% if "b" in types %}
     var repeated = index;
@@ -70,36 +76,12 @@ fn index_of(n: u32, ne: vec4u) -> vec4u {
     let ys = b_fetch(address(params.b, repeated));
 {% endif %}
     var words = array<vec4u, 2>();
-    {% for k in (range(width) if unrolled else [none]) %}
-    {{ "{ let k = %du;" % k if unrolled else "for (var k = 0u; k < WIDTH; k++) {" }}
+    {% call repeat("k", width) %}
         {% set operands = ["a_element(xs, k)"] + (["b_element(ys, k)"] if "b" in types else []) %}
         let result = {{ formula.call(*operands, in_tail=in_tail | lower) }};
         let bits = {{ "bitcast<u32>" if integers else encoder(types.out) }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
         let byte = k * OUT_SIZE;
         words[byte / 16u][byte / 4u % 4u] |= bits << (byte % 4u * 8u);
-    }
-    {% endfor %}
-{% endmacro %}
-
-fn run(group: u32, thread: u32) {
-    let first = (group * THREADS + thread) * WIDTH;
-    if (first >= params.count) {
-        return;
-    }
-    let index = index_of(first, params.out.ne);
-{% if unroll and width > 1 %}
-    {
-        // In haste first, so that no branch parts the elements. The loop below would keep its operands in memory,
-        // so it loads its own.
-        in_haste = true;
-        {{ results(true) }}
-        in_haste = false;
-        if (!spoilt) {
-            out_put(address(params.out, index), words);
-            return;
-        }
-    }
-{% endif %}
-    {{ results(false) }}
+    {% endcall %}
     out_put(address(params.out, index), words);
 }
