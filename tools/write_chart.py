@@ -9,7 +9,7 @@ from typing import Any
 
 _CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
 _PANELS = {"generating": "Generating, tg128", "prompt": "Reading a prompt, pp512"}
-_PANEL, _LABEL, _BAR, _LINE = 400, 140, 200, 22  # in pixels
+_PANEL, _LABEL, _BAR, _LINE = 400, 90, 250, 22  # in pixels
 _OURS, _OTHERS = "#1f6fb2", "#a9b1ba"
 
 
@@ -21,8 +21,9 @@ def panel(models: list[dict[str, Any]], test: str) -> Iterator[str]:
         yield f'<text font-weight="bold" fill="#57606a">{escape(Path(model["name"]).stem.upper())}</text>'
         for backend, rates in model["rates"].items():
             length, colour = _BAR * rates[test] / best, _OURS if backend == "ggml-gpu" else _OTHERS
+            name = backend.partition(",")[0]  # a peer lists every backend that it was built with
             yield (
-                f'<text x="12">{escape(backend)}</text>'
+                f'<text x="12">{escape(name)}</text>'
                 f'<rect x="{_LABEL}" y="-13" width="{length:.1f}" height="16" fill="{colour}"/>'
                 f'<text x="{_LABEL + length + 6:.1f}">{rates[test]:,.0f}</text>'
             )
