@@ -7,9 +7,10 @@ import pytest
 from ggml_gpu.bench.synthetic import MIXES
 from ggml_gpu.bridge import llama
 from ggml_gpu.bridge.abi import ffi
+from ggml_gpu.bridge.backend import cpus
 from ggml_gpu.bridge.backend.registration import Options, backend_for
 from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.profile import STOCK_PROFILES
+from ggml_gpu.profile import AVX2, STOCK_PROFILES
 from ggml_gpu.runtime import native
 from ggml_gpu.validate import builds
 from ggml_gpu.validate.compare import compare
@@ -135,6 +136,7 @@ def test_invariant_ignores_threads_and_batches(tiny_model):
 @pytest.fixture
 def discrete_backend(monkeypatch):
     """The backend of Options("avx2"), with the kernels that a discrete GPU gets."""
+    cpus.cpu_for(llama.library(), AVX2, build=True)  # as a stock run will; another CPU would get another backend
     backend = backend_for(llama.library(), Options("avx2"))
     target = backend.executor.target
     monkeypatch.setattr(backend.executor, "target", replace(target, hardware=replace(target.hardware, software=False)))
@@ -156,8 +158,10 @@ def test_a_token_with_its_shapes_compiled_in(tiny_model, discrete_backend, monke
     assert known > {"ops/rope/into_cache", "ops/attention/rows_fast", "ops/attention/merge", None}
 
 
-def test_a_growing_cache_compiles_nothing(tiny_model, discrete_backend, gpu):
-    with Model(tiny_model("q8_0"), discrete_backend) as model, Context(model, Settings()) as context:
+@pytest.mark.parametrize("discrete", [False, True])
+def test_a_growing_cache_compiles_nothing(tiny_model, gpu, request, discrete):
+    backend = request.getfixturevalue("discrete_backend") if discrete else backend_for(llama.library(), Options("avx2"))
+    with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings()) as context:
         compiled = []
         for _ in range(3):
             context.decode([7] * 260)
