@@ -105,9 +105,8 @@ class Program:
                     native.record_pass(encoder, [steps])
             return encoder.finish()
 
-    def run(self, commands: Any = None) -> int:
-        """Starts the work, from commands recorded earlier if they are given, and gives the submission's number."""
+    def run(self, commands: Any = None) -> None:
+        """Starts the work, from commands recorded earlier if they are given."""
         with self._gpu.lock, native.gpu_errors("running a graph"):
-            submission = self._gpu.submit(commands or self.record())
+            self._gpu.submit(commands or self.record())
             self._gpu.dispatched.update(self.counts)
-            return submission
