@@ -21,11 +21,11 @@ import constriction
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge import text
-from ggml_gpu.bridge.hub import model_file
-from ggml_gpu.bridge.llama import Context
-from ggml_gpu.errors import ArgumentError, Error
-from ggml_gpu.validate.replay import model_hashes
+from ggml_gpu.bridge.gguf.hub import model_file
+from ggml_gpu.core.errors import ArgumentError, Error
+from ggml_gpu.hosts.llama import text
+from ggml_gpu.hosts.llama.model import Context
+from ggml_gpu.validate.receipts.replay import model_hashes
 from ggml_gpu.validate.sides import parse_side
 
 WINDOW = 1024  # tokens, after which the model starts afresh

@@ -11,16 +11,16 @@ from typing import NamedTuple
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.api.executor import Executor
 from ggml_gpu.bench import synthetic
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.cases.catalog import recorded_digests
 from ggml_gpu.cli import main
-from ggml_gpu.executor import Executor
-from ggml_gpu.profile import AVX2, PROFILES
+from ggml_gpu.core.compare import compare, digest
+from ggml_gpu.cpu.profile import AVX2, PROFILES
 from ggml_gpu.runtime.adapters import choose_adapter
 from ggml_gpu.runtime.gpu import open_gpu
 from ggml_gpu.runtime.probe import probe
-from ggml_gpu.validate import builds
-from ggml_gpu.validate.cases import recorded_digests
-from ggml_gpu.validate.compare import compare, digest
 
 _SHADER_FOLDERS = {Path(__file__).with_name(name) for name in ("ops", "shaders")}
 

@@ -5,7 +5,7 @@ import random
 import struct
 from typing import NamedTuple
 
-from ggml_gpu.types import BY_NAME
+from ggml_gpu.core.types import BY_NAME
 
 STRING, ARRAY = 8, 9
 KINDS = {"B": 0, "b": 1, "H": 2, "h": 3, "I": 4, "i": 5, "f": 6, "?": 7, "Q": 10, "q": 11, "d": 12}

@@ -2,9 +2,9 @@
 
 import logging
 
-from ggml_gpu.profile import PROFILES
-from ggml_gpu.validate import builds
-from ggml_gpu.validate.oracle import oracle_for
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.bridge.ggml.oracle import oracle_for
+from ggml_gpu.cpu.profile import PROFILES
 
 LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs", "llama-server")
 

@@ -19,8 +19,8 @@ from gguf.utility import SafetensorsLocal
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
-from ggml_gpu.cache import cache_folder
-from ggml_gpu.validate import builds
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.core.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

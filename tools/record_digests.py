@@ -7,10 +7,10 @@ import json
 import sys
 
 from ggml_gpu.bench.kernels import kernels
-from ggml_gpu.errors import OracleError
-from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases import DIGESTS, families, recorded_digests
-from ggml_gpu.validate.compare import digest
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.catalog import DIGESTS, families, recorded_digests
+from ggml_gpu.core.compare import digest
+from ggml_gpu.core.errors import OracleError
 
 
 def digest_of(case: Case) -> str:

@@ -20,14 +20,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.device import Device
-from ggml_gpu.graph import Dispatch
+from ggml_gpu.api.device import Device
+from ggml_gpu.core.graph import Dispatch
+from ggml_gpu.core.types import I32
+from ggml_gpu.core.view import View
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.types import I32
-from ggml_gpu.view import View
 
 RECORD = Path(__file__).with_name("libm_checksums.json")
 _CHUNK = 1 << 24
@@ -35,7 +35,7 @@ _RUN = 1 << 16  # the inputs of one workgroup, few enough for lavapipe's limit o
 
 
 class Function(NamedTuple):
-    file: str  # in shaders/arith
+    file: str  # in shaders/libm
     wgsl: str  # two results
     c: str
 
@@ -73,8 +73,8 @@ def gpu_checksums(
 ) -> NDArray[np.uint32]:
     pairs = np.array(runs, np.uint32)
     sums = np.zeros(len(pairs), np.uint32)
-    views = {"runs": View.packed(I32, [pairs.size]), "out": View.packed(I32, [sums.size])}
-    transfer.write(gpu, views["runs"].memory, 0, pairs.data.cast("B"))
+    views = {"ranges": View.packed(I32, [pairs.size]), "out": View.packed(I32, [sums.size])}
+    transfer.write(gpu, views["ranges"].memory, 0, pairs.data.cast("B"))
     transfer.write(gpu, views["out"].memory, 0, sums.data.cast("B"))
     constants = {"file": FUNCTIONS[name].file, "call": FUNCTIONS[name].wgsl}
     Program(gpu, arithmetic, [Dispatch("sweep", len(pairs), 256, views, {"length": length}, constants)]).run()

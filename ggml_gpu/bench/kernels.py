@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from ggml_gpu.executor import Executor
-from ggml_gpu.graph import ceil_div
-from ggml_gpu.ops import fusion
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
+from ggml_gpu.cases.families.products import COMMON_TYPES, product, transposed
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.graph import ceil_div
+from ggml_gpu.core.tensor import Tensor, graph_of
+from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.ops.api import cont
+from ggml_gpu.plan import fusion
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.tensor import Tensor, graph_of
-from ggml_gpu.types import BY_NAME
-from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases.convolutions import SAME, convolved, unet_block
-from ggml_gpu.validate.cases.products import COMMON_TYPES, product, transposed
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
-from ggml_gpu.validate.verify import Judge
+from ggml_gpu.validate.verify.report import Judge
 
 _BEYOND_CACHE = 256 << 20  # a product that memory limits takes turns on this many bytes of weights
 _ROUND_SECONDS = 0.05

@@ -6,9 +6,9 @@ from pathlib import Path
 import gguf
 import numpy as np
 
+from ggml_gpu.api.device import Device
 from ggml_gpu.bench.kernels import Timing, fastest, rate
-from ggml_gpu.device import Device
-from ggml_gpu.validate.compare import compare
+from ggml_gpu.core.compare import compare
 
 NAME = "load from the page cache"
 _TENSORS = 32

@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ggml_gpu.bridge import llama
-from ggml_gpu.bridge.abi import ffi
-from ggml_gpu.bridge.backend.device import Backend
-from ggml_gpu.bridge.backend.registration import Options, backend_for
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.errors import ArgumentError, DeviceError
-from ggml_gpu.graph import Dispatch
+from ggml_gpu.backend.device import Backend
+from ggml_gpu.backend.registration import Options, backend_for
+from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.errors import ArgumentError, DeviceError
+from ggml_gpu.core.graph import Dispatch
+from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.stopwatch import Stopwatch
-from ggml_gpu.validate.compare import compare
 from ggml_gpu.validate.logits import sample_tokens, stock_model, stock_settings
 
 _ROUNDS = 3
@@ -67,7 +67,7 @@ class ModelTiming:
 def time_model(path: Path, name: str, options: Options, threads: int, ceiling: float, lengths: Lengths) -> ModelTiming:
     """`ceiling` is the copy's bytes a second."""
     timing = ModelTiming(name, lengths)
-    backend = backend_for(llama.library(), options)
+    backend = backend_for(libllama.library(), options)
     profile, settings = backend.executor.target.profile, Settings(threads, lengths.depth + lengths.steps, flash="on")
     # A stock CPU gives the bits of use_ref only on one thread, token by token.
     checked = min(_REFERENCE_PROMPT, lengths.prompt) if profile.reference else lengths.prompt
@@ -168,7 +168,7 @@ def _name_parts(dispatch: Dispatch) -> Iterator[str]:
     if weights := constants.get("weights"):
         yield getattr(weights, "name", "")
     if "weights" in constants and "out" in views:
-        yield f"{views['out'].ne[0]}x{int(dispatch.params['runs']) * 32}"
+        yield f"{views['out'].ne[0]}x{int(dispatch.params['subblocks']) * 32}"
     if formula := constants.get("formula"):
         yield getattr(formula, "name", "")
     elif feed := constants.get("feed"):

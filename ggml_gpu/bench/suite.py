@@ -4,14 +4,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ggml_gpu.api.device import Device
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.bench import loading, synthetic
 from ggml_gpu.bench.kernels import Timing, copy_ceiling, kernels, time_kernel
 from ggml_gpu.bench.models import Lengths, ModelTiming, peer_rates, time_model
-from ggml_gpu.bridge.backend.registration import Options
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.device import Device
-from ggml_gpu.errors import ArgumentError, DeviceError
-from ggml_gpu.validate.verify import Judge
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.core.errors import ArgumentError, DeviceError
+from ggml_gpu.validate.verify.report import Judge
 
 
 def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]:

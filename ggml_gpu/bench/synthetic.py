@@ -9,9 +9,9 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.quants import WEIGHT_TYPES
-from ggml_gpu.types import BY_NAME
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.types import BY_NAME
+from ggml_gpu.cpu.quants import WEIGHT_TYPES
 
 # The usual type of each mix, and the finer one that it gives the output and some layers' V and down.
 MIXES = {"q8_0": ("q8_0", "q8_0"), "q4_k_m": ("q4_k", "q6_k"), "q4_0": ("q4_0", "q8_0"), "f16": ("f16", "f16")}

@@ -5,8 +5,8 @@ import sys
 import typer
 
 from ggml_gpu.cli import bench, check, diff, doctor, exec, inspect, output, run, verify
-from ggml_gpu.errors import describe
-from ggml_gpu.terminal import log_to_terminal
+from ggml_gpu.core.errors import describe
+from ggml_gpu.core.terminal import log_to_terminal
 
 app = typer.Typer(
     help="A ggml backend whose results equal the CPU's, bit for bit.",

@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
+from ggml_gpu.api.device import Device
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.bench.kernels import Timing
 from ggml_gpu.bench.models import ModelTiming
 from ggml_gpu.bench.suite import kernel_timings, model_timings
-from ggml_gpu.bridge.backend.registration import Options
 from ggml_gpu.cli import options, output
-from ggml_gpu.device import Device
 
 _MODELS = "GGUF files, or q8_0, q4_k_m, q4_0 or f16 for a generated Llama-3-8B shape. Without any, kernels are timed."
 

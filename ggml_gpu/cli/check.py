@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ggml_gpu.cli import options, output
-from ggml_gpu.validate.replay import check_receipt
+from ggml_gpu.validate.receipts.replay import check_receipt
 
 
 def check(

@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.bridge.hub import model_file
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.bridge.gguf.hub import model_file
 from ggml_gpu.cli import options, output
-from ggml_gpu.files import require_writable, write_atomically
+from ggml_gpu.core.files import require_writable, write_atomically
 from ggml_gpu.validate.diff.page import page_of
 from ggml_gpu.validate.diff.session import diff_model
 from ggml_gpu.validate.sides import parse_side

@@ -1,8 +1,8 @@
 import typer
 
+from ggml_gpu.cases.qualify import examine
 from ggml_gpu.cli import options, output
 from ggml_gpu.runtime.adapters import adapters, choose_adapter
-from ggml_gpu.validate.qualify import examine
 
 
 def doctor(as_json: options.Json = False) -> None:

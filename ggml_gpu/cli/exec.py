@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from ggml_gpu.bridge.backend.launch import launch
-from ggml_gpu.bridge.backend.registration import Options
+from ggml_gpu.backend.launch import launch
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.cli import options, output
-from ggml_gpu.errors import UnsupportedError
+from ggml_gpu.core.errors import UnsupportedError
 
 
 def exec(

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.bridge.metadata import Metadata
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.bridge.gguf.metadata import Metadata
 from ggml_gpu.cli import options, output
 
 _SHOWN_ITEMS = 6

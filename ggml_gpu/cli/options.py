@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ggml_gpu.errors import ArgumentError
+from ggml_gpu.core.errors import ArgumentError
 
 Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
 Model = Annotated[str, Argument(help="A GGUF file, or OWNER/REPOSITORY/FILE.gguf on Hugging Face.")]

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ggml_gpu.terminal import escaped
+from ggml_gpu.core.terminal import escaped
 
 T = TypeVar("T")
 

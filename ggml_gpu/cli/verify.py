@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.bridge.hub import model_file
+from ggml_gpu.api.device import Device
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.bridge.gguf.hub import model_file
 from ggml_gpu.cli import options, output
-from ggml_gpu.device import Device
-from ggml_gpu.validate.selection import checks_for
-from ggml_gpu.validate.verify import Report
+from ggml_gpu.validate.verify.report import Report
+from ggml_gpu.validate.verify.selection import checks_for
 
 
 def verify(

@@ -1,16 +1,16 @@
 """The ops of the Python API: what each family lists in its `__all__`."""
 
 from ggml_gpu.ops.arrange import *
-from ggml_gpu.ops.attention import *
-from ggml_gpu.ops.conv import *
+from ggml_gpu.ops.attention.api import *
+from ggml_gpu.ops.conv.api import *
 from ggml_gpu.ops.copy import *
-from ggml_gpu.ops.elementwise import *
-from ggml_gpu.ops.experts import *
+from ggml_gpu.ops.elementwise.api import *
+from ggml_gpu.ops.experts.api import *
 from ggml_gpu.ops.generate import *
 from ggml_gpu.ops.hyper import *
 from ggml_gpu.ops.indexed import *
 from ggml_gpu.ops.linear import *
-from ggml_gpu.ops.matmul import *
+from ggml_gpu.ops.matmul.api import *
 from ggml_gpu.ops.norms import *
 from ggml_gpu.ops.recurrent import *
 from ggml_gpu.ops.resample import *

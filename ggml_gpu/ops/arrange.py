@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ggml_gpu.graph import Node, Target
+from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, plan, require
 from ggml_gpu.ops.copy import copy_bits
 from ggml_gpu.ops.generate import filled
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.view import View
 
 __all__ = ["acc", "concat", "pad", "pad_circular", "pad_ext", "pad_ext_circular", "roll", "set", "set_1d", "set_2d"]
 

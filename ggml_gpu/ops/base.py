@@ -5,10 +5,10 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ggml_gpu.errors import ArgumentError, UnsupportedError
-from ggml_gpu.graph import Dispatch, Node, Target
-from ggml_gpu.tensor import Tensor, Work
-from ggml_gpu.view import View
+from ggml_gpu.core.errors import ArgumentError, UnsupportedError
+from ggml_gpu.core.graph import Dispatch, Node, Target
+from ggml_gpu.core.tensor import Tensor, Work
+from ggml_gpu.core.view import View
 
 Plan = Iterator[Dispatch]
 OPS: dict[str, "Op"] = {}

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from operator import index
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32, I8, I16, I32, Type, type_named
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.quants import WEIGHT_TYPES
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, require
 from ggml_gpu.ops.split import ELEMENTS, Views, fitting
-from ggml_gpu.quants import WEIGHT_TYPES
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32, I8, I16, I32, Type, type_named
-from ggml_gpu.view import View
 
 __all__ = ["cast", "cont", "cont_1d", "cont_2d", "cont_3d", "cont_4d", "cpy", "dup"]
 
@@ -162,7 +162,14 @@ def copying(shader: str, views: Views, elements: int, params: dict[str, int]) ->
     out = views["out"]
     unit = out.type.block if out.type.block > 1 else 4 if in_quads(out) else 1
     threads = _THREADS if unit <= 4 else 64
-    return Dispatch(shader, ceil_div(elements // unit, threads), threads, views, params, {"unit": unit})
+    return Dispatch(
+        shader,
+        ceil_div(elements // unit, threads),
+        threads,
+        views,
+        params,
+        {"unit": unit, "kind": WEIGHT_TYPES.get(views["a"].type.name), "out_kind": WEIGHT_TYPES.get(out.type.name)},
+    )
 
 
 def in_quads(out: View) -> bool:

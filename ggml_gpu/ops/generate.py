@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor, Work
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, check, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.copy import FLOATS, in_quads
 from ggml_gpu.ops.indexed import as_column
 from ggml_gpu.ops.split import ELEMENTS, ROWS, Views, footprint, placed
-from ggml_gpu.tensor import Tensor, Work
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 if TYPE_CHECKING:
-    from ggml_gpu.executor import Executor
+    from ggml_gpu.api.executor import Executor
 
 __all__ = ["add_id", "arange", "diag", "fill", "pad_reflect_1d", "repeat", "repeat_4d", "timestep_embedding", "tri"]
 

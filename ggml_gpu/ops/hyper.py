@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, op_params
 from ggml_gpu.ops.split import Views, fitting
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32
-from ggml_gpu.view import View
 
 __all__ = ["dsv4_hc_comb", "dsv4_hc_post", "dsv4_hc_pre", "dsv4_hc_pre_gated"]
 

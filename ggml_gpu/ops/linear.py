@@ -1,15 +1,15 @@
 """Linear algebra other than mul_mat."""
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F16, F32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import ThreadOrder
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, check, expect, expect_shapes, expect_tensors, plan, require
 from ggml_gpu.ops.matmul import floats
-from ggml_gpu.ops.matmul.orders import ThreadOrder
 from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.split import fitting
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F16, F32
-from ggml_gpu.view import View
 
 __all__ = ["out_prod", "solve_tri"]
 

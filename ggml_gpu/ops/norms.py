@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.split import ROWS, Views, fitting, footprint
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.view import View
 
 __all__ = ["group_norm", "l2_norm", "norm", "rms_norm"]
 

@@ -6,13 +6,13 @@ from operator import index
 
 import numpy as np
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import ENUMS, SCALE_FLAGS, Op, Plan, apply, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.copy import in_quads
 from ggml_gpu.ops.rows import THREAD_STEPS, require_short, require_types
 from ggml_gpu.ops.split import ELEMENTS, placed
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.view import View
 
 __all__ = ["interpolate", "upscale"]
 

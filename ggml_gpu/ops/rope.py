@@ -4,14 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import ROPE_MODES, Op, Plan, apply, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.copy import FLOATS
 from ggml_gpu.ops.split import ROWS, placed
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 __all__ = ["rope", "rope_ext", "rope_ext_back", "rope_multi", "rope_multi_back"]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Mapping
 
-from ggml_gpu.graph import Dispatch, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Target, ceil_div
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import require
 from ggml_gpu.ops.split import Views, footprint
-from ggml_gpu.view import View
 
 # lavapipe leaves every loop of an invocation after 65,535 iterations in all. These lengths stay within that.
 SUMMED_TERMS = 1 << 19  # by a workgroup, through reduce.wgsl

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ggml_gpu.graph import Node, Target
+from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.split import ROWS, placed
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.view import View
 
 __all__ = ["soft_max", "soft_max_ext"]
 

@@ -2,13 +2,13 @@
 
 from operator import index
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import I32, I64
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, expect, expect_tensors, op_params, require
 from ggml_gpu.ops.split import ROWS, fitting
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import I32, I64
-from ggml_gpu.view import View
 
 __all__ = ["argsort", "argsort_top_k", "top_k"]
 
@@ -71,11 +71,11 @@ def _plan(node: Node, target: Target) -> Plan:
         views = {"a": a, "out": piece["out"]}
         if length > _RUN:
             done, spare = (View.packed(I64, a.ne, scratch=f"sorted items {side}") for side in "ab")
-            yield Dispatch("ops/sort/runs", a.rows * ceil_div(length, _RUN), _RUN, {"a": a, "sorted": done}, params)
+            yield Dispatch("ops/sort/tiles", a.rows * ceil_div(length, _RUN), _RUN, {"a": a, "sorted": done}, params)
             for width in (_RUN << step for step in range(((length - 1) // _RUN).bit_length())):
                 sizes = {"count": a.elements, "length": length, "width": width}
                 yield Dispatch(
-                    "ops/sort/merge", ceil_div(a.elements, _RUN), _RUN, {"runs": done, "sorted": spare}, sizes
+                    "ops/sort/merge", ceil_div(a.elements, _RUN), _RUN, {"tiles": done, "sorted": spare}, sizes
                 )
                 done, spare = spare, done
             views["sorted"] = done

@@ -2,7 +2,10 @@
 
 import math
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, require
 from ggml_gpu.ops.copy import copy_bits
@@ -11,9 +14,6 @@ from ggml_gpu.ops.linear import as_floats, check_as_floats
 from ggml_gpu.ops.matmul import floats
 from ggml_gpu.ops.matmul.product import Product, scratch_limit
 from ggml_gpu.ops.split import ROWS, fitting
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32
-from ggml_gpu.view import View
 
 __all__ = ["lightning_indexer", "top_k_mask"]
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from ggml_gpu.graph import Target
+from ggml_gpu.core.graph import Target
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import require
-from ggml_gpu.view import View
 
 ROWS = (1, 2, 3)
 ELEMENTS = (0, 1, 2, 3)

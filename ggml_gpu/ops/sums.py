@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target
+from ggml_gpu.core.graph import Dispatch, Node, Target
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, require
 from ggml_gpu.ops.split import ROWS, fitting, footprint
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 __all__ = ["argmax", "cumsum", "mean", "sum", "sum_rows"]
 
@@ -87,7 +87,11 @@ def _check_sum(node: Node, target: Target) -> None:
 
 def _plan_sum(node: Node, target: Target) -> Plan:
     a = node.source(0)
-    params = {"count": a.elements, "run": a.ne[0] if a.dense_rows else a.elements, "contiguous": int(a.contiguous)}
+    params = {
+        "count": a.elements,
+        "row_length": a.ne[0] if a.dense_rows else a.elements,
+        "contiguous": int(a.contiguous),
+    }
     yield Dispatch("ops/sum", 1, 256, {"a": a, "out": node.out}, params)
 
 

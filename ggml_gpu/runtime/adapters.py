@@ -9,7 +9,7 @@ from typing import Any
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from ggml_gpu.errors import DeviceError
+from ggml_gpu.core.errors import DeviceError
 
 _PREFERENCE = {"DiscreteGPU": 0, "IntegratedGPU": 1, "CPU": 3}
 

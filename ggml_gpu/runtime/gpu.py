@@ -9,14 +9,14 @@ from typing import Any
 
 import wgpu
 
-from ggml_gpu.errors import DeviceError, OutOfMemoryError
-from ggml_gpu.graph import Dispatch, Hardware, round_up
+from ggml_gpu.core.errors import DeviceError, OutOfMemoryError
+from ggml_gpu.core.graph import Dispatch, Hardware, round_up
+from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.adapters import Adapter
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.shaders import ALIGNMENT
 from ggml_gpu.runtime.stopwatch import Stopwatch
-from ggml_gpu.view import Memory
 
 MAX_MEMORY = 1 << 40  # refused without asking the driver
 _MAX_HELD_BACK = 64 << 20

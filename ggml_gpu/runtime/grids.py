@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ggml_gpu.graph import Dispatch
-from ggml_gpu.quants import WEIGHT_TYPES, Table
+from ggml_gpu.core.graph import Dispatch
+from ggml_gpu.core.types import I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.quants import WEIGHT_TYPES, Table
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.gpu import Gpu
-from ggml_gpu.types import I32
-from ggml_gpu.view import View
 
 
 def with_grid(gpu: Gpu, dispatch: Dispatch) -> Dispatch:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import wgpu
 
+from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native
 from ggml_gpu.runtime.gpu import Gpu
-from ggml_gpu.view import Memory
 
 _SIZE = 1 << 20
 _MAX_WRITES = 64

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import wgpu
 from wgpu.backends.wgpu_native import _api
 
-from ggml_gpu.errors import DeviceError, OutOfMemoryError
-from ggml_gpu.graph import Dispatch
+from ggml_gpu.core.errors import DeviceError, OutOfMemoryError
+from ggml_gpu.core.graph import Dispatch
 
 ffi, lib = _api.ffi, _api.lib
 checked = _api.libf  # the same functions, raising the errors that they report

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.graph import Dispatch, ceil_div
+from ggml_gpu.core.graph import Dispatch, ceil_div
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.arithmetic import INTEGER, Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 # The columns of probe.wgsl, and the field of Arithmetic that each one tests.
 COLUMNS = {

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import wgpu
 
-from ggml_gpu.graph import Dispatch, ceil_div, round_up
+from ggml_gpu.core.graph import Dispatch, ceil_div, round_up
+from ggml_gpu.core.view import View
 from ggml_gpu.runtime import native, shaders
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.grids import with_grid
 from ggml_gpu.runtime.shaders import ALIGNMENT
-from ggml_gpu.view import View
 
 
 class _Copy(NamedTuple):

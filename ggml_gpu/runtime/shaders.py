@@ -6,26 +6,12 @@ import struct
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
-import jinja2
-import jinja2.runtime
-
-from ggml_gpu.graph import Dispatch, round_up
-from ggml_gpu.quants import WEIGHT_TYPES
-from ggml_gpu.runtime import doubles
+from ggml_gpu.core.graph import Dispatch, round_up
 from ggml_gpu.runtime.arithmetic import Arithmetic
+from ggml_gpu.runtime.templates import FOLDER, render
 
-FOLDER = Path(__file__).parent.parent / "shaders"
 ALIGNMENT = 256  # of a binding's offset; no adapter needs more
 GRID_WIDTH = 32768  # a dimension of a dispatch holds at most 65,535 workgroups
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(FOLDER),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-    auto_reload=False,
-)
 
 
 def variant(dispatch: Dispatch) -> Hashable:
@@ -54,35 +40,16 @@ def _members(dispatch: Dispatch) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 
 def source(dispatch: Dispatch, arithmetic: Arithmetic) -> str:
-    names = list(dispatch.views)
-
-    def binding(name: str, element: str = "u32") -> str:
-        # All are writable, because wgpu refuses a buffer that one dispatch binds both ways.
-        return f"@group(0) @binding({names.index(name) + 1}) var<storage, read_write> {name}: array<{element}>;"
-
-    used = set()
-
-    @jinja2.pass_context
-    def use(context: jinja2.runtime.Context, name: str) -> str:
-        """Includes a file, unless the shader has it already."""
-        if name in used:
-            return ""
-        used.add(name)
-        return _TEMPLATES.get_template(f"{name}.wgsl").render(context.get_all())
-
-    return _TEMPLATES.get_template("frame.wgsl").render(
-        shader=f"{dispatch.shader}.wgsl",
-        threads=dispatch.threads,
-        types={name: view.type for name, view in dispatch.views.items()},
-        scalars={name: "f32" if isinstance(value, float) else "u32" for name, value in dispatch.params.items()},
-        known=dict(_known(dispatch)),
-        arithmetic=arithmetic,
-        binding=binding,
-        use=use,
-        doubles=doubles,
-        weight_types=WEIGHT_TYPES,
+    variables = {
+        "speculative": False,
+        "threads": dispatch.threads,
+        "types": {name: view.type for name, view in dispatch.views.items()},
+        "scalars": {name: "f32" if isinstance(value, float) else "u32" for name, value in dispatch.params.items()},
+        "known": dict(_known(dispatch)),
+        "arithmetic": arithmetic,
         **dispatch.constants,
-    )
+    }
+    return render(dispatch.shader, list(dispatch.views), variables)
 
 
 def pack_params(dispatch: Dispatch) -> bytes:
@@ -93,5 +60,5 @@ def pack_params(dispatch: Dispatch) -> bytes:
 @functools.cache
 def fingerprint() -> str:
     """Changes whenever a shader or the code that plans it does."""
-    files = sorted([*FOLDER.rglob("*.wgsl"), *(FOLDER.parent / "ops").rglob("*.py")])
+    files = sorted([*FOLDER.rglob("*.wgsl"), *(Path(__file__).parent.parent / "ops").rglob("*.py")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

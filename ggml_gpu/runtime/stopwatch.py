@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from ggml_gpu.graph import Dispatch
+from ggml_gpu.core.graph import Dispatch
 from ggml_gpu.runtime import native
 
 _MAX_RUNS = 4000  # a query set holds 4,096 times

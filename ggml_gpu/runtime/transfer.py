@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import wgpu
 
-from ggml_gpu.graph import round_up
+from ggml_gpu.core.graph import round_up
+from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native
 from ggml_gpu.runtime.gpu import Gpu
-from ggml_gpu.view import Memory
 
 STAGING_SIZE = 32 << 20
 _FILL_SIZE = 2 << 20  # what one thread copies at a time

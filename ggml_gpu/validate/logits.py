@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge import llama, text
-from ggml_gpu.bridge.abi import text_of
-from ggml_gpu.bridge.backend import cpus
-from ggml_gpu.bridge.backend.graphs import is_work
-from ggml_gpu.bridge.backend.registration import Options, backend_for, chosen_profile
-from ggml_gpu.bridge.callbacks import callback
-from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.errors import OracleError
-from ggml_gpu.profile import Profile
-from ggml_gpu.validate.compare import Comparison, compare
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.backend import cpus
+from ggml_gpu.backend.graphs import is_work
+from ggml_gpu.backend.registration import Options, backend_for, chosen_profile
+from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import Comparison, compare
+from ggml_gpu.core.errors import OracleError
+from ggml_gpu.cpu.profile import Profile
+from ggml_gpu.hosts.llama import libllama, text
+from ggml_gpu.hosts.llama.model import Context, Model, Settings
 
 # What is done with a context. It must not look at the results, so that both sides do the same.
 Script = Callable[[Context], Iterator[NDArray[np.float32]]]
@@ -47,7 +47,7 @@ class ModelComparison:
 
 def stock_model(path: Path, profile: Profile, repack: bool = True) -> Model:
     """The model on a stock CPU backend of this profile, which is built if llama.cpp came with another."""
-    if not cpus.cpu_for(llama.library(), profile, build=True).plays(profile):
+    if not cpus.cpu_for(libllama.library(), profile, build=True).plays(profile):
         raise OracleError(f"this machine's compiler or libm does not give the bits of profile {profile.name}")
     return Model(path, repack=repack and profile.repack)
 
@@ -79,7 +79,7 @@ def prompt_and_steps(prompt: int, steps: int, every: bool = True) -> Script:
 def compare_model(
     path: Path, options: Options, script: Script, settings: Settings, gpu_layers: int = -1
 ) -> ModelComparison:
-    profile = chosen_profile(llama.library(), options)
+    profile = chosen_profile(libllama.library(), options)
     with (
         stock_model(path, profile, options.repack) as model,
         Context(model, stock_settings(profile, settings)) as context,
@@ -94,7 +94,7 @@ def compare_model(
         nodes[op] += is_work(op, tensor.flags, tensor.ne)
         return False
 
-    backend = backend_for(llama.library(), replace(options, profile=profile.name))
+    backend = backend_for(libllama.library(), replace(options, profile=profile.name))
     before = backend.runner.on_gpu.copy()
     with (
         Model(path, backend, repack=options.repack and profile.repack, gpu_layers=gpu_layers) as model,

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ggml_gpu.bridge import llama
-from ggml_gpu.bridge.abi import address_of
-from ggml_gpu.bridge.backend.arenas import Arenas
-from ggml_gpu.bridge.backend.graphs import Reader
-from ggml_gpu.errors import UnsupportedError
-from ggml_gpu.graph import Hardware, Node, Target
-from ggml_gpu.ops.attention.paths import cpu_path
-from ggml_gpu.ops.matmul.paths import cpu_paths, takes_transform
-from ggml_gpu.profile import Profile
+from ggml_gpu.backend.arenas import Arenas
+from ggml_gpu.backend.graphs import Reader
+from ggml_gpu.bridge.ggml.abi import address_of
+from ggml_gpu.core.errors import UnsupportedError
+from ggml_gpu.core.graph import Hardware, Node, Target
+from ggml_gpu.cpu.attention import cpu_path
+from ggml_gpu.cpu.mul_mat import cpu_paths, takes_transform
+from ggml_gpu.cpu.profile import Profile
+from ggml_gpu.hosts.llama import libllama
 
 _WEIGHTS = 1  # a buffer's usage
 _ANY_HARDWARE = Hardware(1 << 40, 1 << 15, software=False, fast_floats=True)  # the CPU's choice does not depend on it
@@ -37,7 +37,7 @@ def cpu_target(profile: Profile, threads: int, repack: bool) -> Target:
 
 def node_of(tensor: Any) -> Node:
     """The types, shapes and parameters of a node on any device."""
-    reader, address = Reader(llama.library(), Arenas()), address_of(tensor)
+    reader, address = Reader(libllama.library(), Arenas()), address_of(tensor)
     node = reader.node(address, reader.op(address))
     first = tensor.src[0]
     if first and first.buffer and first.buffer.usage == _WEIGHTS:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ggml_gpu.bridge import llama
-from ggml_gpu.bridge.abi import text_of
-from ggml_gpu.bridge.backend import cpus
-from ggml_gpu.bridge.backend.registration import Options, backend_for, chosen_profile
-from ggml_gpu.bridge.callbacks import callback
-from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.errors import ArgumentError, OracleError, UnsupportedError
-from ggml_gpu.profile import AVX2, Profile, profile_named
+from ggml_gpu.backend import cpus
+from ggml_gpu.backend.registration import Options, backend_for, chosen_profile
+from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.core.errors import ArgumentError, OracleError, UnsupportedError
+from ggml_gpu.cpu.profile import AVX2, Profile, profile_named
+from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.logits import stock_model, stock_settings
 from ggml_gpu.validate.paths import cpu_target, node_of, way_of
 
@@ -32,7 +32,7 @@ class Side:
 
     def resolved(self) -> "Side":
         """With the profile and settings that it will have. Loading any side may change the default profile."""
-        library = llama.library()
+        library = libllama.library()
         if self.device not in (GPU, CPU):
             _other_device(self.device)
             return self
@@ -47,11 +47,11 @@ class Side:
         """Make the model's contexts before loading another side, which may put in another CPU backend."""
         options = self.options
         if self.device != CPU:
-            device = backend_for(llama.library(), options) if self.device == GPU else _other_device(self.device)
+            device = backend_for(libllama.library(), options) if self.device == GPU else _other_device(self.device)
             return Model(path, device, repack=options.repack, gpu_layers=self.layers)
         if not options.profile:
             return Model(path, repack=options.repack)
-        profile, own = profile_named(options.profile), cpus.loaded_cpu(llama.library()).profile
+        profile, own = profile_named(options.profile), cpus.loaded_cpu(libllama.library()).profile
         try:
             model = stock_model(path, profile, options.repack)
         except OracleError as error:
@@ -139,7 +139,7 @@ def parse_side(text: str) -> Side:
 
 def _other_device(name: str) -> Any:
     """A llama.cpp whose CPU backend is linked in has not looked for other backends yet."""
-    library = llama.library()
+    library = libllama.library()
     lib = library.declared
     beside = sorted(library.path.parent.glob("libggml-*.so"))
     files = [bytes(path) for path in beside if not path.name.startswith(("libggml-base", "libggml-cpu"))]

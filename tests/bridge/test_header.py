@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ggml_gpu import FileError
-from ggml_gpu.bridge import header, metadata
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.types import BY_NAME
+from ggml_gpu.bridge.gguf import header, metadata
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.core.types import BY_NAME
 from tests.gguf_files import ARRAY, KINDS, STRING, Value, array, gguf, number, stored, string, write, write_split
 
 A, B = stored("a", ne=(8, 4)), stored("b", "q8_0", (64, 3))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.bridge.loader import load_gguf
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.bridge.gguf.loader import load_gguf
+from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.runtime.transfer import STAGING_SIZE
-from ggml_gpu.types import BY_NAME
-from ggml_gpu.validate import builds
 from tests.gguf_files import gguf, stored, string, write, write_sparse, write_split
 from tools.fetch_model import model_path
 

@@ -10,7 +10,7 @@ import pytest
 
 from ggml_gpu import OracleError
 from ggml_gpu.validate import sides
-from ggml_gpu.validate.receipt import checksum
+from ggml_gpu.validate.receipts.receipt import checksum
 
 # Every release must confirm this file as it is. If it fails, mend the code or synthetic.py, never the file.
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "receipt-1.json"

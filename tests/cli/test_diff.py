@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ggml_gpu.bridge import llama
-from ggml_gpu.bridge.backend import cpus
-from ggml_gpu.bridge.backend.registration import Options, backend_for
-from ggml_gpu.bridge.header import read_header
-from ggml_gpu.bridge.llama import Context, Settings
-from ggml_gpu.ops import fusion
+from ggml_gpu.backend import cpus
+from ggml_gpu.backend.registration import Options, backend_for
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.core.compare import compare
+from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.model import Context, Settings
 from ggml_gpu.ops.base import OPS
-from ggml_gpu.ops.fusion.cache import rope_and_cache
-from ggml_gpu.validate.compare import compare
+from ggml_gpu.plan import fusion
+from ggml_gpu.plan.cache import rope_and_cache
 from ggml_gpu.validate.diff.page import page_of
 from ggml_gpu.validate.diff.report import Report, Tally
 from ggml_gpu.validate.diff.session import diff_model
@@ -135,7 +135,7 @@ def test_isolate_blames_the_faulty_kernel_alone(diff, faulty_attention, sides):
 
 
 def test_another_backends_fault(diff, faulty_attention):
-    library = llama.library()
+    library = libllama.library()
     registry = backend_for(library, Options("avx2")).registry
     library.declared.ggml_backend_register(registry)
     try:

@@ -2,8 +2,8 @@ import json
 from dataclasses import asdict
 
 from ggml_gpu import DeviceError
+from ggml_gpu.cases import qualify
 from ggml_gpu.runtime.probe import COLUMNS
-from ggml_gpu.validate import qualify
 
 
 def test_table(cli, device):

@@ -4,11 +4,12 @@ import re
 
 import pytest
 
-from ggml_gpu.bridge import hub, text
-from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.profile import AVX2
-from ggml_gpu.terminal import as_prose
-from ggml_gpu.validate.compare import digest
+from ggml_gpu.bridge.gguf import hub
+from ggml_gpu.core.compare import digest
+from ggml_gpu.core.terminal import as_prose
+from ggml_gpu.cpu.profile import AVX2
+from ggml_gpu.hosts.llama import text
+from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.logits import stock_model
 
 

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from ggml_gpu import OracleError
-from ggml_gpu.validate import builds, oracle
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.bridge.ggml import builds, oracle
+from ggml_gpu.cases.inputs import Inputs
 from tests.gguf_files import gguf, stored, write
 
 ONE_CASE = ("--only", "avx2 mul_mat f16 13x189 by 7 f32 heavy")

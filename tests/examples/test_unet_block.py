@@ -5,9 +5,9 @@ from pathlib import Path
 import gguf
 import pytest
 
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
-from ggml_gpu.validate.oracle import oracle_for
+from ggml_gpu.bridge.ggml.oracle import oracle_for
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
 
 pytestmark = pytest.mark.shaders
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.validate.cases import architectures as cases
+from ggml_gpu.cases.families import architectures as cases
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu import ops
-from ggml_gpu.errors import ArgumentError, UnsupportedError
-from ggml_gpu.executor import Executor
-from ggml_gpu.ops.attention.paths import cpu_path
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.families.attention import Attention
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.errors import ArgumentError, UnsupportedError
+from ggml_gpu.cpu.attention import cpu_path
 from ggml_gpu.runtime.shaders import variant
-from ggml_gpu.validate.cases.attention import Attention
-from ggml_gpu.validate.compare import compare
 
 
 def graph(case, executor):

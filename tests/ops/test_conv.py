@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.errors import ArgumentError, UnsupportedError
-from ggml_gpu.executor import Executor
-from ggml_gpu.ops import fusion
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.families import convolutions
+from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
+from ggml_gpu.cases.families.resampling import MODES, pooled, resized
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.errors import ArgumentError, UnsupportedError
+from ggml_gpu.core.tensor import graph_of
 from ggml_gpu.ops.conv import products
-from ggml_gpu.tensor import graph_of
-from ggml_gpu.validate.cases import convolutions
-from ggml_gpu.validate.cases.convolutions import SAME, convolved, unet_block
-from ggml_gpu.validate.cases.resampling import MODES, pooled, resized
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.plan import fusion
 
 
 def each(cases):

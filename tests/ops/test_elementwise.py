@@ -7,12 +7,12 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu import ops
-from ggml_gpu.graph import Graph, Node
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.catalog import families
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
-from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases import families
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
 
 
 def ones(executor, *shape, dtype="float32"):

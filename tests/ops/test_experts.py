@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.validate.cases.experts import mixture
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.cases.families.experts import mixture
+from ggml_gpu.cases.inputs import Inputs
 
 
 @pytest.mark.parametrize(

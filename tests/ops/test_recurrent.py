@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.validate.cases.recurrences import conv, delta_net
+from ggml_gpu.cases.families.recurrences import conv, delta_net
 
 
 def ones(executor, *shapes):

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.executor import Executor
-from ggml_gpu.graph import Graph, Node
-from ggml_gpu.validate.case import Case
-from ggml_gpu.validate.cases import all_cases, recorded_digests
-from ggml_gpu.validate.cases.rows import cancelling
-from ggml_gpu.validate.compare import digest
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.catalog import all_cases, recorded_digests
+from ggml_gpu.cases.families.rows import cancelling
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import digest
+from ggml_gpu.core.graph import Graph, Node
 
 
 def matching(pattern):

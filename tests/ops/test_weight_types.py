@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.errors import ArgumentError, UnsupportedError
-from ggml_gpu.quants import WEIGHT_TYPES, VecDot
-from ggml_gpu.types import BY_NAME
-from ggml_gpu.validate.cases.products import product
-from ggml_gpu.validate.cases.types import hadamard
-from ggml_gpu.validate.inputs import Inputs
+from ggml_gpu.cases.families.products import product
+from ggml_gpu.cases.families.types import hadamard
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.errors import ArgumentError, UnsupportedError
+from ggml_gpu.core.types import BY_NAME
+from ggml_gpu.cpu.quants import WEIGHT_TYPES, VecDot
 
 HINT = "src0_is_hadamard"
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from ggml_gpu.cases.catalog import all_cases, families, recorded_digests
+from ggml_gpu.cases.families.products import product
+from ggml_gpu.core.compare import digest
 from ggml_gpu.ops.matmul import blocks
 from ggml_gpu.runtime.arithmetic import INTEGER
-from ggml_gpu.validate.cases import all_cases, families, recorded_digests
-from ggml_gpu.validate.cases.products import product
-from ggml_gpu.validate.compare import digest
 
 
 def each(cases):

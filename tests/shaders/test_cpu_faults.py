@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
-from ggml_gpu.validate.oracle import oracle_for
+from ggml_gpu.bridge.ggml.oracle import oracle_for
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
 
 
 @pytest.mark.parametrize("m", [2, 31, 45])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.core.compare import compare
 from ggml_gpu.ops.elementwise.formulas import FORMULAS, Formula
 from ggml_gpu.runtime.arithmetic import INTEGER
-from ggml_gpu.validate.compare import compare
 from tools import sweep_libm
 
 
@@ -24,7 +24,7 @@ def test_function_has_the_bits_of_glibc(executor, name, integer):
 class Power(Formula):
     """ggml has no such op, but the element-wise kernel can apply it."""
 
-    file = "arith/powf"
+    file = "libm/powf"
 
     def call(self, x, y, in_tail):
         return f"libm_powf({x}, {y})"

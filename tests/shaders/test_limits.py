@@ -7,11 +7,11 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu import ops
-from ggml_gpu.graph import Graph
+from ggml_gpu.cases.families.products import product, transposed
+from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
+from ggml_gpu.core.graph import Graph
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.validate.cases.products import product, transposed
-from ggml_gpu.validate.compare import compare
-from ggml_gpu.validate.inputs import Inputs
 
 SENTINEL, MARGIN = 0x5EA5EA5, 1024
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ggml_gpu.core.compare import compare
 from ggml_gpu.runtime import probe
 from ggml_gpu.runtime.arithmetic import INTEGER
-from ggml_gpu.validate.compare import compare
 
 ROWS = probe.inputs()
 

@@ -6,9 +6,9 @@ import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ggml_gpu.bridge.backend.registration import Options
-from ggml_gpu.bridge.llama import Settings
-from ggml_gpu.validate import builds
+from ggml_gpu.backend.registration import Options
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.hosts.llama.model import Settings
 from ggml_gpu.validate.logits import compare_model, prompt_and_steps
 
 _PROMPT, _STEPS = 66, 3  # the prompt is long enough for tiled attention

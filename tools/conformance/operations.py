@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ggml_gpu.bridge.backend.device import NAME
-from ggml_gpu.validate import builds
+from ggml_gpu.backend.device import NAME
+from ggml_gpu.bridge.ggml import builds
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ggml_gpu.cpu.profile import AVX2
+from ggml_gpu.cpu.quants import WEIGHT_TYPES
 from ggml_gpu.ops.copy import FROM_FLOAT
-from ggml_gpu.profile import AVX2
-from ggml_gpu.quants import WEIGHT_TYPES
 from tools.conformance import architectures, operations
 
 

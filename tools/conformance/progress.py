@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 import ggml_gpu
-from ggml_gpu.cache import cache_folder
-from ggml_gpu.files import write_atomically
+from ggml_gpu.core.cache import cache_folder
+from ggml_gpu.core.files import write_atomically
 
 
 class _Result(Protocol):

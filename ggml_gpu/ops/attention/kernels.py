@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.core.types import F16, F32, I8, I16, I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.attention import TILE, Path, cpu_path
+from ggml_gpu.cpu.profile import MAX_THREADS
 from ggml_gpu.ops import base
 from ggml_gpu.ops.attention.parts import HEADS, QUERIES, STATE_BYTES, STREAMS, Part, fitting_parts
-from ggml_gpu.ops.attention.paths import TILE, Path, cpu_path
 from ggml_gpu.ops.base import Plan, require
-from ggml_gpu.profile import MAX_THREADS
-from ggml_gpu.types import F16, F32, I8, I16, I32
-from ggml_gpu.view import View
 
 # The shapes of the fast kernels. They change no bit.
 ROW_THREADS = 512  # the fewest to a workgroup of rows_fast, all of which load
@@ -101,7 +101,7 @@ class _Planner:
                 MAX_THREADS,
                 {"states": states, "out": out},
                 {"chunks": self.path.chunks},
-                {"unroll": self._unroll, "hasty": self._unroll},
+                {"unroll": self._unroll, "speculative": self._unroll},
             )
 
     @property
@@ -212,7 +212,7 @@ class _Planner:
         block = min(most, 1 << (room // each_key).bit_length() - 1)
         threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
         shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
-        shape |= {"key_size": key_size, "value_size": value_size, "hasty": self._unroll and few}
+        shape |= {"key_size": key_size, "value_size": value_size, "speculative": self._unroll and few}
         order = self.target.profile.dot["f16"] if key_size else None
         yield self._dispatch(
             "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape

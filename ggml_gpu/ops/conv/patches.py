@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
-from ggml_gpu.graph import Target
+from ggml_gpu.core.graph import Target
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import Plan, require
 from ggml_gpu.ops.copy import copy_bits
-from ggml_gpu.view import View
 
 _REACH = 1 << 30  # kernels keep coordinates in 32 bits, where a negative one must not wrap into the image
 

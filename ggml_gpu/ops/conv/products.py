@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.mul_mat import cpu_paths
+from ggml_gpu.cpu.profile import LaneOrder
 from ggml_gpu.ops.base import Op, Plan, require
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.matmul import floats
-from ggml_gpu.ops.matmul.paths import cpu_paths
 from ggml_gpu.ops.matmul.product import Product, scratch_limit
 from ggml_gpu.ops.rows import require_short, require_types
-from ggml_gpu.profile import LaneOrder
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 _WORK_BUFFER = 16 << 20  # GGML_IM2COL_WORK_SIZE
 _CACHE_LINE = 64  # which the CPU adds to that for each thread

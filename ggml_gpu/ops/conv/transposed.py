@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.types import F32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import Op, Plan, require
 from ggml_gpu.ops.matmul import floats
 from ggml_gpu.ops.matmul.product import Product, scratch_limit
 from ggml_gpu.ops.rows import THREAD_STEPS, require_short, require_types
-from ggml_gpu.types import F32
-from ggml_gpu.view import View
 
 _THREADS = 256
 

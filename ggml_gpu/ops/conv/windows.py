@@ -4,12 +4,12 @@ import math
 from collections.abc import Hashable
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import ENUMS, Op, Plan, require
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.copy import in_quads
 from ggml_gpu.ops.rows import THREAD_STEPS, require_dense, require_short, require_types
-from ggml_gpu.view import View
 
 _THREADS = 256
 

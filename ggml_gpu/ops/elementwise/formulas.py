@@ -18,8 +18,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
-from ggml_gpu.graph import Node, Target
-from ggml_gpu.types import F32
+from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.types import F32
 
 
 @dataclass(frozen=True)

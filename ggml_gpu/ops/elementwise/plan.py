@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.types import F16, F32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import Op, Plan, require
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
 from ggml_gpu.ops.split import ELEMENTS, Views, fitting
-from ggml_gpu.types import F16, F32
-from ggml_gpu.view import View
 
 _FLOATS = ("f32", "f16", "bf16")
 _INTEGERS = ("i8", "i16", "i32")  # which only div takes

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ggml_gpu.graph import Dispatch, Target
+from ggml_gpu.core.graph import Dispatch, Target
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import BlockOrder
+from ggml_gpu.cpu.profile import LaneOrder
 from ggml_gpu.ops.base import Plan
 from ggml_gpu.ops.matmul import blocks, floats
-from ggml_gpu.ops.matmul.orders import BlockOrder
 from ggml_gpu.ops.matmul.product import Product
-from ggml_gpu.profile import LaneOrder
-from ggml_gpu.view import View
 
 NO_LIMIT = 0xFFFFFFFF
 

@@ -6,16 +6,16 @@ leave at once from those that stay vacant.
 
 from typing import NamedTuple
 
-from ggml_gpu.graph import Dispatch, Node, Target, round_up
+from ggml_gpu.core.graph import Dispatch, Node, Target, round_up
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import BlockOrder
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Plan, require
 from ggml_gpu.ops.experts.choice import ChosenProduct, Share, multiply
 from ggml_gpu.ops.matmul import blocks
-from ggml_gpu.ops.matmul.orders import BlockOrder
 from ggml_gpu.ops.matmul.product import scratch_limit
 from ggml_gpu.ops.split import placed
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 _ROUTING_THREADS = 256
 _MOVING_THREADS = 128

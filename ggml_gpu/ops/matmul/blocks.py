@@ -7,13 +7,13 @@ they are first unpacked into panels, so that the tiled kernel is the same for ev
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.core.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import RUN, BlockOrder
+from ggml_gpu.cpu.quants import WEIGHT_TYPES
 from ggml_gpu.ops.base import Plan
-from ggml_gpu.ops.matmul.orders import RUN, BlockOrder
 from ggml_gpu.ops.matmul.product import Product, Scratch, in_pieces, scratch_limit
-from ggml_gpu.quants import WEIGHT_TYPES
-from ggml_gpu.types import F32, I32
-from ggml_gpu.view import View
 
 # The most runs for one dispatch: lavapipe leaves every loop of an invocation after 65,535 iterations in all.
 _MAX_RUNS = 2048
@@ -23,7 +23,7 @@ _MIN_TILED_COLUMNS = 12
 _WIDE_TILE_OUTPUTS = 256 * 64 * 64  # fewer of the wide tiles would not fill a GPU
 _FEW_SPANS = 512  # up to here, each activation gets a thread of its own
 _THREADS = 256
-STREAMED = ("ops/matmul/block_by_lanes", "ops/matmul/block_by_spans")
+STREAMED = ("ops/matmul/mul_mat_vec_lanes", "ops/matmul/mul_mat_vec_superblocks")
 STREAMED_ROWS = 8  # to a workgroup of those
 
 
@@ -79,12 +79,13 @@ class _Planner:
     def plan(self, product: Product) -> Plan:
         kind = WEIGHT_TYPES[product.a.type.name]
         columns = self._panels("b", product.b, self.tile[1])
-        params = {"runs": self.runs, "width": self.tile[1]}
+        params = {"subblocks": self.runs, "width": self.tile[1]}
         if self.quantized != product.b:
             self.quantized = product.b
             groups = columns.packed_size // (_SPAN * _RUN_BYTES)
             constants: dict[str, Hashable] = {"by_four": self.order.by_four and kind.activations == "q8_k"}
-            constants["hasty"] = not self.target.hardware.software
+            constants["prologue"] = None
+            constants["speculative"] = not self.target.hardware.software
             views = {"b": product.b, "columns": columns}
             threads = 256 if groups <= _FEW_SPANS and not self.target.hardware.software else 64
             shader = f"ops/matmul/quantize_{kind.activations}"
@@ -115,10 +116,10 @@ class _Planner:
         # A stage is whole quads of a row. The shorter one, which leaves room for more workgroups, is for lanes.
         spans = 4 if self.order.lanes > 1 and a.type.row_size(4 * _SPAN * RUN) % 16 == 0 else 8
         shape = {
-            "stage_spans": spans,
+            "stage_superblocks": spans,
             "aligned": all(at % 16 == 0 for at in (a.offset, *a.nb[1:])),
             "ragged": product.k % (_SPAN * RUN) != 0,
-            "lone": product.b.rows == 1,
+            "single_column": product.b.rows == 1,
         }
         groups = ceil_div(product.m, STREAMED_ROWS) * product.b.rows
         return Dispatch(STREAMED[self.order.lanes == 1], groups, 8 * STREAMED_ROWS, views, params, constants | shape)
@@ -126,7 +127,7 @@ class _Planner:
     def _tiled(self, product: Product, columns: View, constants: dict[str, Hashable]) -> Plan:
         rows = self._panels("a", product.a, self.tile[0])
         groups = rows.packed_size // (256 * _RUN_BYTES)
-        params = {"runs": self.runs, "width": self.tile[0]}
+        params = {"subblocks": self.runs, "width": self.tile[0]}
         yield Dispatch(
             "ops/matmul/block_unpack",
             groups,
@@ -136,7 +137,7 @@ class _Planner:
             constants,
         )
         tiles = ceil_div(product.m, self.tile[0]) * ceil_div(product.n, self.tile[1]) * product.batches
-        params = {"runs": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
+        params = {"subblocks": self.runs, "a_ne2": product.a.ne[2], "a_ne3": product.a.ne[3]}
         views = {"rows": rows, "columns": columns, "out": product.out}
-        shape = {"micro": self.micro, "stage_runs": 2 if self.order.lanes == 1 else 4}
+        shape = {"micro": self.micro, "stage_subblocks": 2 if self.order.lanes == 1 else 4}
         yield Dispatch("ops/matmul/block_tiled", tiles, 16 * 8, views, params, constants | shape)

@@ -8,13 +8,13 @@ and a temp buffer with a finalize for everything else. Convolutions use them too
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from ggml_gpu.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.core.graph import Dispatch, Target, ceil_div, round_up
+from ggml_gpu.core.types import F32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import ThreadOrder
+from ggml_gpu.cpu.profile import LaneOrder
 from ggml_gpu.ops.base import Plan
-from ggml_gpu.ops.matmul.orders import ThreadOrder
 from ggml_gpu.ops.matmul.product import Product, Scratch, in_pieces, scratch_limit
-from ggml_gpu.profile import LaneOrder
-from ggml_gpu.types import F32
-from ggml_gpu.view import View
 
 # lavapipe leaves every loop of an invocation after 65,535 iterations in all. These keep each kernel below that.
 _MAX_CHAIN_STEPS = 16384

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.types import F16, F32
 from ggml_gpu.ops.base import Plan, require
 from ggml_gpu.ops.split import ROWS, fitting
-from ggml_gpu.types import F16, F32
 
 _THREADS = 256
 _LEVELS = 10  # of butterflies in one dispatch

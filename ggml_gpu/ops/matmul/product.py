@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ggml_gpu.graph import Dispatch, Target, round_up
+from ggml_gpu.core.graph import Dispatch, Target, round_up
+from ggml_gpu.core.view import View
 from ggml_gpu.ops.base import Plan
 from ggml_gpu.ops.copy import copy_bits
-from ggml_gpu.view import View
 
 _MAX_SCRATCH = 128 << 20
 _WIDEST_TILE = 128

@@ -1,13 +1,13 @@
 """The convolution and the scan of Mamba's state-space layers."""
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.tensor import Tensor
+from ggml_gpu.core.types import F32
+from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, op_params, require
 from ggml_gpu.ops.recurrent.scan import Scan, scanning
 from ggml_gpu.ops.split import fitting
-from ggml_gpu.tensor import Tensor
-from ggml_gpu.types import F32
-from ggml_gpu.view import View
 
 _THREADS = 128
 _TOKENS_PER_THREAD = 8

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ggml_gpu.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div, round_up
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, Plan, require
 from ggml_gpu.ops.split import Views

@@ -1,6 +1,6 @@
 """Why a node whose inputs are equal gives two results."""
 
-from ggml_gpu.profile import profile_named
+from ggml_gpu.cpu.profile import profile_named
 from ggml_gpu.validate.diff.watch import Seen
 from ggml_gpu.validate.paths import Way, cpu_target, way_of
 from ggml_gpu.validate.sides import GPU, Side

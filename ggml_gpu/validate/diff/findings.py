@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.validate.compare import compare
+from ggml_gpu.core.compare import compare
 from ggml_gpu.validate.diff.causes import cause_of
 from ggml_gpu.validate.diff.report import First, NotFinite, Report, Tally
 from ggml_gpu.validate.diff.tokens import by_token, defined, locate, numbers, shared_tokens

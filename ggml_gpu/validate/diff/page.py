@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import jinja2
 
-from ggml_gpu.terminal import escaped
+from ggml_gpu.core.terminal import escaped
 from ggml_gpu.validate.diff.report import Report, Tally
 
 # The least error of each shade. One ULP of an f32 is about 1e-7.

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge import text
-from ggml_gpu.bridge.llama import Context, Model
-from ggml_gpu.errors import ArgumentError
+from ggml_gpu.core.errors import ArgumentError
+from ggml_gpu.hosts.llama import text
+from ggml_gpu.hosts.llama.model import Context, Model
 from ggml_gpu.validate.diff.findings import Findings
 from ggml_gpu.validate.diff.report import Parting, Report
 from ggml_gpu.validate.diff.spool import Spool

@@ -6,8 +6,8 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge.llama import CACHE_TYPES
-from ggml_gpu.types import Type
+from ggml_gpu.core.types import Type
+from ggml_gpu.hosts.llama.model import CACHE_TYPES
 from ggml_gpu.validate.diff.watch import Seen
 
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge.abi import address_of, ffi, text_of
-from ggml_gpu.bridge.backend.graphs import is_work
-from ggml_gpu.bridge.callbacks import callback
-from ggml_gpu.bridge.llama import Context, Model, Settings
-from ggml_gpu.graph import Node
-from ggml_gpu.types import F16, F32
+from ggml_gpu.backend.graphs import is_work
+from ggml_gpu.bridge.ggml.abi import address_of, ffi, text_of
+from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.types import F16, F32
+from ggml_gpu.core.view import View
+from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.paths import node_of
-from ggml_gpu.view import View
 
 # ggml numbers the nodes that have no name, and adds to a name for each view and for each copy to another device.
 _NOT_OF_A_NAME = re.compile(r"^node_\d+| \(.*|^[^#]*#|#\d+$")

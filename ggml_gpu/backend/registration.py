@@ -1,0 +1,101 @@
+"""Making a backend for a program's ggml: choosing its profile, and putting it in the place of other GPUs."""
+
+import logging
+from dataclasses import dataclass
+
+from ggml_gpu.api.device import Device
+from ggml_gpu.backend import cpus
+from ggml_gpu.backend.device import NAME, Backend
+from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.core.errors import UnsupportedError
+from ggml_gpu.cpu.profile import AVX2, Profile, checked_threads, profile_named
+from ggml_gpu.hosts.llama import libllama
+
+log = logging.getLogger(__name__)
+
+_CPU = 0  # a device's type
+
+
+@dataclass(frozen=True)
+class Options:
+    profile: str | None = None  # by default, that of the loaded CPU backend
+    threads: int | None = None  # by default, as many as the program gives its CPU
+    adapter: int | str | None = None
+    repack: bool = True
+    fuse: bool = True
+    check: bool = False
+
+    def __post_init__(self) -> None:
+        if self.profile is not None and not profile_named(self.profile).modern:
+            raise UnsupportedError(f"profile {self.profile} has only mul_mat, so it cannot run a model")
+        if self.threads is not None:
+            checked_threads(self.threads)
+
+
+_backends: dict[tuple[object, ...], Backend] = {}  # they cannot be freed, so they are used again
+
+
+def chosen_profile(library: Library, options: Options) -> Profile:
+    return profile_named(options.profile) if options.profile else cpus.loaded_cpu(library).profile or AVX2
+
+
+def backend_for(library: Library, options: Options) -> Backend:
+    """A device that only the models that name it will use."""
+    profile = chosen_profile(library, options)
+    cpu = cpus.cpu_for(library, profile)
+    if options.check and not cpu.plays(profile):
+        raise UnsupportedError(f"checking needs a CPU backend that gives the bits of profile {profile.name}")
+    key = cpu.registry, options
+    if key not in _backends:
+        device = Device(profile.name, options.threads or 4, options.adapter, options.repack, fuse=options.fuse)
+        _backends[key] = Backend(device, cpu, options.threads, options.check)
+    return _backends[key]
+
+
+def announce(backend: Backend) -> None:
+    profile, cpu = backend.executor.target.profile, backend.cpu
+    if cpu.profile is profile:
+        relation = "which is this machine's CPU"
+    elif cpu.plays(profile):
+        relation = "which holds only for the layers on the GPU"
+    else:
+        actual = f"is {cpu.profile.name}" if cpu.profile else "matches no profile"
+        relation = f"which will not equal this machine's CPU ({actual}); keep every layer on the GPU"
+    # As a warning, Python prints it even in a program that has not set up logging.
+    log.warning("%s: %s plays profile %s, %s", NAME, backend.executor.gpu.adapter.name, profile.name, relation)
+
+
+def remove_rivals(library: Library) -> None:
+    """llama.cpp would share a model with any other GPU or accelerator, whose bits are its own."""
+    lib = library.declared
+    devices = [lib.ggml_backend_dev_get(index) for index in range(lib.ggml_backend_dev_count())]
+    for registry in {
+        lib.ggml_backend_dev_backend_reg(one) for one in devices if lib.ggml_backend_dev_type(one) != _CPU
+    }:
+        name = text_of(lib.ggml_backend_reg_name(registry))
+        if name != "RPC":
+            cpus.unregister(library, registry)
+            if name != NAME:
+                log.warning("%s: the %s backend is left out", NAME, name)
+
+
+def register(
+    profile: str | None = None,
+    threads: int | None = None,
+    adapter: int | str | None = None,
+    repack: bool = True,
+    *,
+    fuse: bool = True,
+) -> Backend:
+    """Makes `llama_cpp.Llama(path, n_gpu_layers=-1)` run here, from now on.
+
+    The profile is by default that of llama_cpp's CPU backend, and the threads are those that llama.cpp uses.
+    Turn `repack` off to equal a CPU run with `use_extra_bufts` off.
+    """
+    library = libllama.library()
+    backend = backend_for(library, Options(profile, threads, adapter, repack, fuse))
+    remove_rivals(library)
+    library.declared.ggml_backend_register(backend.registry)
+    announce(backend)
+    return backend

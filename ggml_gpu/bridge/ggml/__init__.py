@@ -1,0 +1,1 @@
+"""ggml's binary interface, its builds, and its real CPU backend as an engine."""

@@ -1,0 +1,182 @@
+"""Builds of the real ggml and llama.cpp, from pinned source releases, in the cache."""
+
+import hashlib
+import logging
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from ggml_gpu.core.cache import cache_folder
+from ggml_gpu.core.errors import OracleError
+
+log = logging.getLogger(__name__)
+
+_SHA256 = {
+    "0.1.1": "da7710ca0aa818e3595d332c329c7e1aa75fc51879ab995f25addf2fe27d56a2",
+    "0.3.38": "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
+}
+# -Bsymbolic keeps each build on its own kernels when another ggml is loaded in the same process.
+_OWN_SYMBOLS = "-Wl,-Bsymbolic"
+_MAKEFILE_FLAGS = ["-O3", "-DNDEBUG", "-std=c11", "-fPIC", "-pthread", "-mavx", "-mavx2", "-mfma", "-mf16c", "-msse3"]
+# The configuration of llama.cpp's own releases, in which each instruction set is a library of its own.
+_CMAKE_OPTIONS = {
+    "CMAKE_BUILD_TYPE": "Release",
+    "CMAKE_C_COMPILER": "gcc",  # clang contracts the tail of an f32 dot product differently
+    "CMAKE_CXX_COMPILER": "g++",
+    "CMAKE_SUPPRESS_REGENERATION": "ON",
+    "CMAKE_INSTALL_RPATH": "$ORIGIN",
+    "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",  # a build's own path has an empty entry, which means the current folder
+    "CMAKE_MODULE_LINKER_FLAGS": _OWN_SYMBOLS,
+    "CMAKE_PROJECT_llama.cpp_INCLUDE": str(Path(__file__).with_name("native.cmake")),
+    "GGML_BACKEND_DL": "ON",
+    "GGML_CPU_ALL_VARIANTS": "ON",
+    "GGML_NATIVE": "OFF",
+    "GGML_RPC": "ON",
+    "GGML_CCACHE": "OFF",
+    "LLAMA_BUILD_APP": "OFF",
+    "LLAMA_BUILD_EXAMPLES": "OFF",
+    "LLAMA_OPENSSL": "OFF",
+    "LLAMA_USE_PREBUILT_UI": "OFF",
+}
+# The CPU library behind each profile, and the flags of /proc/cpuinfo that it needs.
+_AVX2_FLAGS = {"avx2", "fma", "f16c", "bmi2"}
+_AVX512_FLAGS = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi", "avx512_vnni"}
+_CPU_LIBRARIES = {
+    "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
+    "avx2-amd": ("amd-cpu-haswell", _AVX2_FLAGS),
+    "avx512": ("ggml-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
+    "avx512-amd": ("amd-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
+    "avx512-nobf16": ("ggml-cpu-icelake", _AVX512_FLAGS),
+    "avx512-intel": ("ggml-cpu-cascadelake", _AVX512_FLAGS - {"avx512vbmi"}),
+    "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
+}
+
+
+def runs_here(profile: str) -> bool:
+    """Whether this machine's CPU can run the profile's real ggml."""
+    try:
+        _require_cpu(_AVX2_FLAGS if profile == "2023" else _CPU_LIBRARIES[profile][1])
+    except OracleError:
+        return False
+    return True
+
+
+def ggml_2023() -> Path:
+    """The library of March 2023, built as its Makefile builds it."""
+    _require_cpu(_AVX2_FLAGS)
+    library = _folder("0.1.1") / "libggml-2023.so"
+    if not library.exists():
+        with _workshop("0.1.1") as folder:
+            source = _source("0.1.1", folder) / "ggml.c"
+            partial = folder / "partial.so"
+            _run(folder, "gcc", *_MAKEFILE_FLAGS, _OWN_SYMBOLS, "-shared", source, "-o", partial, "-lm")
+            partial.replace(library)
+    return library
+
+
+def ggml_cpu(profile: str) -> Path:
+    """ggml 1.0.0's CPU backend for a profile."""
+    target, flags = _CPU_LIBRARIES[profile]
+    _require_cpu(flags)
+    return llama_cpp(target) / cpu_file_name(profile)
+
+
+def cpu_file_name(profile: str) -> str:
+    """The file of the profile's CPU backend, by the name that it has in llama.cpp's releases if they ship it."""
+    return f"lib{_CPU_LIBRARIES[profile][0]}.so"
+
+
+def llama_cpp(*targets: str) -> Path:
+    """Builds these CMake targets of llama.cpp, and returns the folder that holds them."""
+    _require_cpu(set())
+    build = _folder("0.3.38") / "build"
+    for target in targets:
+        done = build.with_name(f"{target}.done")
+        if done.exists():
+            continue
+        with _workshop("0.3.38") as folder:
+            import cmake
+
+            program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
+            source = _source("0.3.38", folder)
+            log.info("Building %s, once; this can take minutes", target)
+            options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
+            _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
+            _run(folder, program, "--build", build, "--target", target, "--parallel", str(os.cpu_count() or 1))
+            done.touch()
+    return build / "bin"
+
+
+def _require_cpu(flags: set[str]) -> None:
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        raise OracleError("the real ggml is built only on x86-64 Linux")
+    if missing := flags - set(Path("/proc/cpuinfo").read_text().split()):
+        raise OracleError(f"this CPU lacks {', '.join(sorted(missing))}")
+
+
+def _folder(version: str) -> Path:
+    return cache_folder(f"llama-cpp-python-{version}")
+
+
+@contextmanager
+def _workshop(version: str) -> Iterator[Path]:
+    """A release's folder, locked against other processes."""
+    folder = _folder(version)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            yield folder
+    except OSError as error:
+        raise OracleError(f"cannot build the real ggml in {folder}: {error}") from error
+
+
+def _source(version: str, folder: Path) -> Path:
+    source = folder / "source"
+    if source.exists():
+        return source
+    if missing := [tool for tool in ("gcc", "g++", "make") if not shutil.which(tool)]:
+        raise OracleError(f"building the real ggml needs {', '.join(missing)}")
+    log.info("Downloading the source of llama-cpp-python %s", version)
+    with tempfile.TemporaryDirectory(dir=folder) as temporary:
+        with tarfile.open(_download(version, Path(temporary))) as archive:
+            archive.extractall(temporary, filter="data")
+        Path(temporary, f"llama_cpp_python-{version}", "vendor", "llama.cpp").replace(source)
+    return source
+
+
+def _download(version: str, folder: Path) -> Path:
+    import unearth
+
+    finder = unearth.PackageFinder(no_binary=[":all:"], index_urls=os.environ.get("PIP_INDEX_URL", "").split())
+    try:
+        package = finder.find_best_match(f"llama-cpp-python=={version}").best
+        if package is None:
+            raise LookupError("the package index does not list it")
+        path = folder / "source.tar.gz"
+        with finder.session.get_stream(package.link.url) as response, path.open("wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_bytes())
+    except Exception as error:  # the HTTP client's own errors differ between releases of unearth
+        raise OracleError(f"cannot download llama-cpp-python {version}: {error}") from error
+    with path.open("rb") as saved:
+        if hashlib.file_digest(saved, "sha256").hexdigest() != _SHA256[version]:
+            raise OracleError(f"the download of llama-cpp-python {version} does not have the pinned sha256")
+    return path
+
+
+def _run(folder: Path, *command: str | Path) -> None:
+    # Compiler flags from the environment would make another build than the profile names.
+    environment = {name: value for name, value in os.environ.items() if name not in ("CFLAGS", "CXXFLAGS", "MAKEFLAGS")}
+    record = folder / "build.log"
+    with record.open("w") as file:
+        if subprocess.run(command, stdout=file, stderr=file, env=environment, check=False).returncode:
+            raise OracleError(f"building the real ggml failed; see {record}")

@@ -1,0 +1,69 @@
+"""Python functions that C calls. No exception can cross into C, so each says what its failure means."""
+
+import _thread
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.core.errors import describe
+
+log = logging.getLogger(__name__)
+
+FATAL = object()  # for a call that has no way to fail, and whose caller would go on with wrong numbers
+# ggml may call these while Python shuts down, so they are never freed.
+_immortal: list[Any] = []
+
+
+def immortal(value: Any) -> Any:
+    _immortal.append(value)
+    return value
+
+
+def callback(
+    signature: Any,
+    function: Callable[..., Any],
+    failure: Any = FATAL,
+    report: Callable[[BaseException], object] = lambda error: None,
+) -> Any:
+    """A C function that reports an exception and returns `failure`."""
+
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except BaseException as error:
+            if failure is FATAL:
+                log.error("ggml-gpu: error: %s", describe(error))
+                sys.stdout.flush()
+                os._exit(2)
+            report(error)
+            return failure
+
+    # If an exception gets past even that, cffi would return zero, which ggml takes for success.
+    return immortal(ffi.callback(signature, guarded, onerror=lambda *error: os._exit(2)))
+
+
+class _InterruptLater:
+    __del__ = staticmethod(_thread.interrupt_main)  # no Python runs after it, so the signal finds the caller
+
+
+def defer_interrupts() -> None:
+    """Makes Ctrl-C wait until the program is back from ggml, as it does when no Python runs inside."""
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous) or previous in _immortal:
+        return
+
+    def handler(number: int, frame: FrameType | None) -> Any:
+        caller = frame
+        while caller and (caller.f_code.co_name, caller.f_globals) != ("guarded", globals()):
+            caller = caller.f_back
+        if not caller:
+            return previous(number, frame)
+        caller.f_locals.setdefault("interrupt", _InterruptLater())  # freed when the callback returns
+
+    signal.signal(signal.SIGINT, immortal(handler))

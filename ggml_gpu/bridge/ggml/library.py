@@ -1,0 +1,59 @@
+"""A loaded ggml, of the one version whose tables we know."""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ggml_gpu.bridge.ggml.abi import ffi, text_of
+from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.core.errors import UnsupportedError
+
+VERSION = "1.0.0"
+
+_log_listeners: list[Callable[[int, str], object]] = []
+
+
+def _hear(level: int, text: Any, _: Any) -> None:
+    for listener in _log_listeners[-1:]:
+        listener(level, text_of(text))
+
+
+_log = callback("log_callback", _hear, None)
+
+
+class Library:
+    """A loaded ggml, and what it links to. `declared` has the functions of abi.h. It is never unloaded."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._symbols = ctypes.CDLL(str(path))
+        self.declared: Any = ffi.dlopen(str(path))
+        # Releases of ggml move the slots of its tables without changing their API version.
+        found = text_of(self.declared.ggml_version()) if hasattr(self._symbols, "ggml_version") else "of 2024 or before"
+        if found != VERSION:
+            raise UnsupportedError(f"{path} has ggml {found}; ggml_gpu works with ggml {VERSION} alone")
+        if self.declared.ggml_tensor_overhead() != ffi.sizeof("tensor") + 32:
+            raise UnsupportedError(f"{path} has a ggml {VERSION} that was built with tensors of another size")
+
+    def function(self, name: str, signature: str) -> Any:
+        return ffi.cast(signature, ctypes.cast(self._symbols[name], ctypes.c_void_p).value or 0)
+
+    def extension(self, registry: Any, name: str, signature: str) -> Any:
+        """A function that a backend offers beside its tables, or NULL."""
+        return ffi.cast(signature, self.declared.ggml_backend_reg_get_proc_address(registry, name.encode()))
+
+    @contextmanager
+    def logging_to(self, listener: Callable[[int, str], object], of: str = "ggml") -> Iterator[None]:
+        """Borrows ggml's log, or llama.cpp's, which includes it, from the program that owns it."""
+        owner, data = ffi.new("log_callback *"), ffi.new("void **")
+        set_log = getattr(self.declared, f"{of}_log_set")
+        getattr(self.declared, f"{of}_log_get")(owner, data)
+        _log_listeners.append(listener)
+        set_log(_log, ffi.NULL)
+        try:
+            yield
+        finally:
+            set_log(owner[0], data[0])
+            _log_listeners.remove(listener)

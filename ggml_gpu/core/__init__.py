@@ -1,0 +1,1 @@
+"""Plain data that every other part shares: types, views, graphs, dispatches, tensors, errors and bit comparison."""

@@ -1,0 +1,99 @@
+"""Where a tensor's elements lie: ggml's ne and nb over a range of memory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ggml_gpu.core.types import Type
+
+
+@dataclass(eq=False)
+class Memory:
+    """Bytes on the GPU. The runtime fills `buffers`, and they are freed with this object."""
+
+    size: int
+    # Scratch memories of one name share a buffer, so they hold a value only until the name is next written.
+    scratch: str | None = None
+    buffers: list[Any] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True)
+class View:
+    type: Type
+    ne: tuple[int, ...]  # four lengths, innermost first
+    nb: tuple[int, ...]  # four strides in bytes; nb[0] steps over a block
+    memory: Memory
+    offset: int = 0
+    # The whole model weight that this is, or is a view of. The CPU repacks some weights.
+    weight: "View | None" = field(default=None, repr=False)
+
+    @staticmethod
+    def packed(
+        type: Type, ne: Sequence[int], memory: Memory | None = None, offset: int = 0, *, scratch: str | None = None
+    ) -> "View":
+        """A contiguous view, of new memory unless `memory` is given."""
+        ne = (*ne, 1, 1, 1, 1)[:4]
+        row = type.row_size(ne[0])
+        nb = (type.size, row, row * ne[1], row * ne[1] * ne[2])
+        return View(type, ne, nb, memory or Memory(nb[3] * ne[3], scratch), offset)
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.ne)
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.ne[1:])
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """The lengths, with the first counted in blocks."""
+        return (self.ne[0] // self.type.block, *self.ne[1:])
+
+    @property
+    def packed_size(self) -> int:
+        return math.prod(self.blocks) * self.type.size
+
+    @property
+    def extent(self) -> int:
+        """The bytes from the first element to the end of the last, gaps included."""
+        ne, nb = self.ne, self.nb
+        if 0 in ne:
+            return 0
+        row = self.type.size + (ne[0] // self.type.block - 1) * nb[0]
+        return row + (ne[1] - 1) * nb[1] + (ne[2] - 1) * nb[2] + (ne[3] - 1) * nb[3]
+
+    @property
+    def contiguous(self) -> bool:
+        """As ggml_is_contiguous, which ignores the stride of a dimension of one."""
+        expected = self.type.size
+        for count, stride in zip(self.blocks, self.nb, strict=True):
+            if count != 1 and stride != expected:
+                return False
+            expected *= count
+        return True
+
+    @property
+    def dense_rows(self) -> bool:
+        """Whether the elements of a row lie side by side."""
+        return self.nb[0] == self.type.size
+
+    def overlaps(self, other: "View") -> bool:
+        return (
+            self.memory is other.memory
+            and self.offset < other.offset + other.extent
+            and other.offset < self.offset + self.extent
+        )
+
+    def slice(self, axis: int, start: int, stop: int) -> "View":
+        first = start // self.type.block if axis == 0 else start
+        ne = (*self.ne[:axis], stop - start, *self.ne[axis + 1 :])
+        return replace(self, ne=ne, offset=self.offset + first * self.nb[axis])
+
+    def permuted(self, *order: int) -> "View":
+        """The view whose axis i is this one's axis order[i]."""
+        return replace(self, ne=tuple(self.ne[axis] for axis in order), nb=tuple(self.nb[axis] for axis in order))
+
+    def __str__(self) -> str:
+        return f"{self.type.name} ne={list(self.ne)}"

@@ -1,0 +1,1 @@
+"""What is particular to each program that hosts the backend."""

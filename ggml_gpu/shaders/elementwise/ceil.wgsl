@@ -1,6 +1,0 @@
-// ggml_compute_forward_ceil.
-{{ use("arith/rounding") }}
-
-fn op_ceil(x: f32) -> f32 {
-    return libm_ceilf(x);
-}

@@ -1,6 +1,0 @@
-// ggml_compute_forward_cos.
-{{ use("arith/sincosf") }}
-
-fn op_cos(x: f32) -> f32 {
-    return libm_sincosf(x).y;
-}

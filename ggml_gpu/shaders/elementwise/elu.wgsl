@@ -1,6 +1,0 @@
-// ggml_compute_forward_elu.
-{{ use("arith/expm1f") }}
-
-fn op_elu(x: f32) -> f32 {
-    return select(libm_expm1f(x), x, greater(x, 0.0));
-}

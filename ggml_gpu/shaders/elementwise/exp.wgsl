@@ -1,6 +1,0 @@
-// ggml_compute_forward_exp.
-{{ use("arith/expf") }}
-
-fn op_exp(x: f32) -> f32 {
-    return libm_expf(x);
-}

@@ -1,6 +1,0 @@
-// ggml_compute_forward_expm1, which calls expf and not expm1f.
-{{ use("arith/expf") }}
-
-fn op_expm1(x: f32) -> f32 {
-    return fast_sub(libm_expf(x), 1.0);
-}

@@ -1,6 +1,0 @@
-// ggml_compute_forward_floor.
-{{ use("arith/rounding") }}
-
-fn op_floor(x: f32) -> f32 {
-    return libm_floorf(x);
-}

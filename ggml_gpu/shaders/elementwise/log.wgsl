@@ -1,6 +1,0 @@
-// ggml_compute_forward_log.
-{{ use("arith/logf") }}
-
-fn op_log(x: f32) -> f32 {
-    return libm_logf(x);
-}

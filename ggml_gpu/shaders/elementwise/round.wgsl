@@ -1,6 +1,0 @@
-// ggml_compute_forward_round.
-{{ use("arith/rounding") }}
-
-fn op_round(x: f32) -> f32 {
-    return libm_roundf(x);
-}

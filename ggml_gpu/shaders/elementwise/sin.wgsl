@@ -1,6 +1,0 @@
-// ggml_compute_forward_sin.
-{{ use("arith/sincosf") }}
-
-fn op_sin(x: f32) -> f32 {
-    return libm_sincosf(x).x;
-}

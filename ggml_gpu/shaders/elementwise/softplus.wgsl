@@ -1,7 +1,0 @@
-// ggml_compute_forward_softplus.
-{{ use("arith/expf") }}
-{{ use("arith/log1pf") }}
-
-fn op_softplus(x: f32) -> f32 {
-    return select(libm_log1pf(libm_expf(x)), x, greater(x, 20.0));
-}

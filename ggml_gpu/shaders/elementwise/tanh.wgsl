@@ -1,6 +1,0 @@
-// ggml_compute_forward_tanh.
-{{ use("arith/tanhf") }}
-
-fn op_tanh(x: f32) -> f32 {
-    return libm_tanhf(x);
-}

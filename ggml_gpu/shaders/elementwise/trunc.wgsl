@@ -1,6 +1,0 @@
-// ggml_compute_forward_trunc.
-{{ use("arith/rounding") }}
-
-fn op_trunc(x: f32) -> f32 {
-    return libm_truncf(x);
-}

@@ -1,0 +1,1 @@
+"""Receipts: their format, and repeating the run that one records."""

@@ -1,0 +1,1 @@
+"""`verify`: the GPU and the real ggml on the same inputs."""

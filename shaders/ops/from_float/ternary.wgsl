@@ -1,0 +1,17 @@
+// What quantize_row_tq1_0_ref and _tq2_0_ref share: the largest size, which ends the block, and lroundf(x / size) + 1.
+{{ use("libm/rounding") }}
+
+// Gives the inverse. A NaN makes the running maximum start again.
+fn put_size() -> f32 {
+    var size = 0.0;
+    for (var i = 0u; i < UNIT; i++) {
+        size = x86_max(size, absolute(x[i]));
+    }
+    put_bits(OUT_SIZE - 2u, 0u, to_half(size));
+    return inverse_or_zero(size);
+}
+
+// Only the low byte is right: the CPU rounds to 64 bits, and the products beyond 2^31 all end in zeros.
+fn trit(i: u32, factor: f32) -> u32 {
+    return to_i32(libm_roundf(exact_mul(x[i], factor))) + 1u;
+}

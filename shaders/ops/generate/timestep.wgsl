@@ -1,0 +1,16 @@
+// ggml_compute_forward_timestep_embedding: cosines, then sines, of t * expf(-logf(max_period) * j / half).
+{% from "access.wgsl" import float_input with context %}
+{% include "ops/generate/each.wgsl" %}
+{{ float_input("a") }}
+{{ use("libm/expf") }}
+{{ use("libm/logf") }}
+{{ use("libm/sincosf") }}
+
+fn bits_at(index: vec4u) -> u32 {
+    let half = params.out.ne.x / 2u;
+    let j = from_int(i32(select(index.x, index.x - half, index.x >= half)));
+    let decay = negate(libm_logf(from_int(bitcast<i32>(params.max_period))));
+    let frequency = libm_expf(exact_div(exact_mul(decay, j), from_int(i32(half))));
+    let turn = libm_sincosf(exact_mul(a_load(address(params.a, vec4u(0u, index.yzw))), frequency));
+    return select(0u, bitcast<u32>(select(turn.y, turn.x, index.x >= half)), index.x < 2u * half);
+}

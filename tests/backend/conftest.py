@@ -1,0 +1,37 @@
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from ggml_gpu.bridge.ggml import builds
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """The folder of llama.cpp's own programs, built with loadable backends."""
+    return builds.llama_cpp("llama-bench", "llama-server", "ggml-rpc-server", "test-backend-ops")
+
+
+@pytest.fixture
+def python(device, tiny_model):
+    """Runs a program in a process of its own, with llama_cpp, gg, and `load(layers)` for a tiny model."""
+    start = f"""
+        import llama_cpp, numpy as np, ggml_gpu as gg
+        from ggml_gpu.hosts.llama import libllama
+        from ggml_gpu.backend import cpus
+        if not cpus.loaded_cpu(libllama.library()).profile:  # pip built it for a CPU that no profile copies
+            cpus.cpu_for(libllama.library(), gg.cpu.profile.AVX2, build=True)
+        def load(layers=-1, **options):
+            options = dict(n_gpu_layers=layers, n_threads=2, logits_all=True, verbose=False) | options
+            return llama_cpp.Llama({str(tiny_model("q4_k_m"))!r}, **options)
+        def logits(model):
+            model.reset(), model.eval([5, 6, 7]), model.eval([8])
+            return model.scores[:4].view(np.uint32).copy()
+    """
+
+    def run(code):
+        program = textwrap.dedent(start) + textwrap.dedent(code)
+        return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=600)
+
+    return run

@@ -1,0 +1,159 @@
+"""`register` under llama_cpp, and how each kind of failure ends."""
+
+import subprocess
+
+import pytest
+
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.core.errors import UnsupportedError
+from ggml_gpu.cpu.profile import PROFILES
+
+LACK = "from ggml_gpu.ops import OPS; del OPS[{!r}]\n"
+
+
+def test_llama_cpp_runs_here_with_its_own_logits(python):
+    done = python("""
+        expected = logits(load(0))
+        backend = gg.register()
+        assert (logits(load()) == expected).all()
+        print(backend.profile, backend.runner.on_gpu["mul_mat"] >= 30)
+        gg.register(), gg.register(repack=False)
+        assert (logits(load()) != expected).any()
+    """)
+    assert done.returncode == 0, done.stderr
+    profile, worked = done.stdout.split()
+    assert worked == "True" and f"plays profile {profile}, which is this machine's CPU" in done.stderr
+
+
+def test_each_build_is_recognised_as_its_own_profile(python):
+    names = [name for name, one in PROFILES.items() if one.recognisable and builds.runs_here(name)]
+    done = python(f"""
+        for name in {names}:
+            print(cpus.cpu_for(libllama.library(), gg.profile.PROFILES[name], build=True).profile.name)
+    """)
+    assert done.stdout.split() == names and {"avx2", "avx2-amd"} <= set(names), done.stderr
+
+
+def test_a_cpu_that_matches_no_profile_is_said_to_differ(python):
+    done = python("""
+        from ggml_gpu.validate import cases
+        cases.recorded_digests().update({name: "" for name in cases.recorded_digests() if "recognition tanh" in name})
+        cpus._known.clear()
+        print(gg.register().profile)
+    """)
+    assert done.stdout.strip() == "avx2"
+    assert "will not equal this machine's CPU (matches no profile)" in done.stderr
+
+
+@pytest.mark.parametrize(("op", "moved"), [("rope", True), ("flash_attn_ext", False), ("set_rows", False)])
+def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
+    done = python(f"""
+        expected = logits(load(0, flash_attn=True))
+        backend = gg.register()
+        {LACK.format(op)}
+        assert (logits(load(flash_attn=True)) == expected).all()
+        print(backend.runner.on_gpu[{op!r}], bool(backend.runner.on_host[{op!r}]), bool(backend.runner.on_gpu))
+    """)
+    assert done.stdout.split() == ["0", str(not moved), "True"], done.stderr
+
+
+def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):
+    done = python(f"""
+        cpus._known.clear()
+        cpus._recognise = lambda cpu: None
+        gg.register()
+        {LACK.format("rope")}
+        logits(load())
+    """)
+    assert done.returncode == 1 and "llama_decode returned -3" in done.stderr
+    assert "rope is not implemented" in done.stderr and "would not give the bits of profile avx2" in done.stderr
+
+
+def test_a_failed_write_fails_the_next_graph_and_no_later_model(python):
+    done = python("""
+        expected = logits(load(0))
+        runner = gg.register().runner
+        model = load()
+        runner.write = lambda *arguments: 1 / 0
+        try:
+            logits(model)
+        except RuntimeError as error:
+            print(error)
+        del runner.write
+        model.close()
+        assert (logits(load()) == expected).all()
+    """)
+    assert (done.returncode, done.stdout.strip()) == (0, "llama_decode returned -3"), done.stderr
+    assert "ZeroDivisionError" in done.stderr
+
+
+def test_a_failed_read_ends_the_program(python):
+    done = python("""
+        gg.register().runner.read = lambda *arguments: 1 / 0
+        print(logits(load()))
+    """)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "ZeroDivisionError" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_out_of_memory_fails_the_load(python):
+    done = python("""
+        gpu = gg.register().executor.gpu
+        create = gpu.device.create_buffer
+        def refuse(**arguments):
+            import wgpu
+            raise wgpu.GPUOutOfMemoryError("Not enough memory left")
+        gpu.device.create_buffer = refuse
+        try:
+            load(verbose=True)  # or llama_cpp hides stderr
+        except ValueError as error:
+            print(error)
+        gpu.device.create_buffer = create
+        logits(load())
+    """)
+    assert done.returncode == 0 and "Failed to load model" in done.stdout
+    assert "out of GPU memory" in done.stderr
+
+
+def test_a_lost_device_fails_the_graph(python):
+    done = python("""
+        from ggml_gpu.runtime import native
+        gpu = gg.register().executor.gpu
+        model = load()
+        for _ in range(3):
+            logits(model)
+        native.lib.wgpuDeviceDestroy(gpu.device._internal)
+        print(logits(model))
+    """)
+    assert done.returncode in (1, 2) and not done.stdout, done.stderr
+    assert "ggml-gpu: error: the GPU" in done.stderr and "panicked" not in done.stderr
+
+
+@pytest.mark.parametrize("during", ["write", "compute", "read"])
+def test_ctrl_c_reaches_the_program_and_spoils_nothing(python, during):
+    done = python(f"""
+        import signal
+        expected = logits(load(0))
+        runner = gg.register().runner
+        model = load()
+        def interrupted(*arguments):
+            del runner.{during}
+            signal.raise_signal(signal.SIGINT)
+            runner.{during}(*arguments)
+        runner.{during} = interrupted
+        try:
+            logits(model)
+        except KeyboardInterrupt:
+            print("interrupted")
+        assert (logits(model) == expected).all()
+    """)
+    assert (done.returncode, done.stdout.strip()) == (0, "interrupted"), done.stderr
+    assert "error" not in done.stderr
+
+
+def test_another_ggml_is_refused_by_name(tmp_path):
+    (tmp_path / "old.c").write_text('const char *ggml_version(void) { return "0.9.4"; }')
+    subprocess.run(["cc", "-shared", "-fPIC", tmp_path / "old.c", "-o", tmp_path / "libold.so"], check=True)
+    with pytest.raises(UnsupportedError, match=r"has ggml 0\.9\.4; ggml_gpu works with ggml 1\.0\.0"):
+        Library(tmp_path / "libold.so")
