@@ -27,6 +27,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 setup: $(INSTALLED)
 	@$(BIN)/python -c 'from ggml_gpu.runtime.adapters import adapters; raise SystemExit(not adapters())' \

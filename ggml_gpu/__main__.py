@@ -1,3 +1,3 @@
-from ggml_gpu.cli import main
+from ggml_gpu.cli.app import main
 
 main()

@@ -4,18 +4,21 @@ import copy
 import functools
 import logging
 import sys
+import weakref
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.backend import registration
 from ggml_gpu.bench import synthetic
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.cases.catalog import recorded_digests
-from ggml_gpu.cli import main
+from ggml_gpu.cli.app import main
 from ggml_gpu.core.compare import compare, digest
 from ggml_gpu.cpu.profile import AVX2, PROFILES
 from ggml_gpu.runtime.adapters import choose_adapter
@@ -52,17 +55,33 @@ def executor(gpu, arithmetic):
 
 
 @pytest.fixture(scope="session")
+def discrete_gpu(gpu):
+    """The adapter, with the kernels that an NVIDIA GPU gets."""
+    discrete = copy.copy(gpu)
+    discrete.adapter = replace(gpu.adapter, kind="DiscreteGPU", vendor="NVIDIA")
+    return discrete
+
+
+@pytest.fixture
+def new_backends(device, monkeypatch):
+    """The test's backends have no plans from earlier tests, and leave none to later ones."""
+    monkeypatch.setattr(registration, "_backends", {})
+
+
+@pytest.fixture(scope="session")
 def small_executor(gpu, arithmetic):
     """Makes an executor whose adapter has tiny limits, so that small tensors take the paths of huge ones."""
 
     def make(binding_size=4096, buffer_size=16384, profile="avx2", threads=4, repack=True):
-        def pipeline(dispatch, *rest):
+        def get(dispatch, *rest):
             for name, view in dispatch.views.items():
                 assert view.extent <= binding_size, f"{dispatch.shader} binds {view.extent} bytes as {name}"
-            return gpu.pipeline(dispatch, *rest)
+            return gpu.pipelines.get(dispatch, *rest)
 
         small = copy.copy(gpu)  # which shares the compiled shaders
-        small.binding_size, small.buffer_size, small.pipeline = binding_size, buffer_size, pipeline
+        small.binding_size, small.buffer_size = binding_size, buffer_size
+        small.pipelines = SimpleNamespace(get=get, layout=gpu.pipelines.layout)
+        small._buffers, small._scratch = weakref.WeakKeyDictionary(), weakref.WeakValueDictionary()
         return Executor(small, arithmetic, profile, threads, repack)
 
     return make
@@ -73,7 +92,7 @@ def assert_exact(gpu, arithmetic):
     """Asserts that a case gives the real ggml's bits. Digests stand in only for a profile that this CPU cannot run."""
 
     def check(case, gpu=gpu, arithmetic=arithmetic):
-        got = case.on_gpu(gpu, arithmetic)
+        got = case.on_gpu(Executor(gpu, arithmetic))
         if builds.runs_here(case.profile):
             comparison = compare(case.on_cpu(), got)
             assert not comparison.differing, f"{case.name}: {comparison.differing} differ, first {comparison.first}"

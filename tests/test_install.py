@@ -39,14 +39,16 @@ def files_in(package):
 @pytest.mark.parametrize("requirement", [wheel, git_url])
 def test_install_verifies_outside_the_checkout(requirement, tmp_path, device):
     source, venv = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(ROOT / "ggml_gpu", source / "ggml_gpu")
+    for name in ("ggml_gpu", "shaders"):
+        shutil.copytree(ROOT / name, source / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source)
     run(*UV, "venv", "--python", sys.executable, venv, cwd=tmp_path)
     run(*UV, "pip", "install", "--python", venv, requirement(source), cwd=tmp_path)
     shutil.rmtree(source)
 
-    assert files_in(next(venv.glob("lib/*/site-packages/ggml_gpu"))) == files_in(ROOT / "ggml_gpu")
+    shaders = {"shaders" / path for path in files_in(ROOT / "shaders")}
+    assert files_in(next(venv.glob("lib/*/site-packages/ggml_gpu"))) == files_in(ROOT / "ggml_gpu") | shaders
     only = "avx2 mul_mat q4_k weight 40x1280 by 7 f32 heavy"
     report = json.loads(run(venv / "bin" / "ggml-gpu", "verify", "--only", only, "--json", cwd=tmp_path))
     assert (report["values"], report["differing"], report["notes"]) == (280, 0, [])

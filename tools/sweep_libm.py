@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.api.device import Device
-from ggml_gpu.core.graph import Dispatch
+from ggml_gpu.core.dispatch import OUT, Dispatch, Variant
 from ggml_gpu.core.types import I32
 from ggml_gpu.core.view import View
 from ggml_gpu.runtime import transfer
@@ -38,6 +39,12 @@ class Function(NamedTuple):
     file: str  # in shaders/libm
     wgsl: str  # two results
     c: str
+
+
+@dataclass(frozen=True)
+class _Sweep(Variant):
+    file: str
+    call: str
 
 
 def _plain(name: str, file: str = "", arguments: str = "x") -> Function:
@@ -76,8 +83,8 @@ def gpu_checksums(
     views = {"ranges": View.packed(I32, [pairs.size]), "out": View.packed(I32, [sums.size])}
     transfer.write(gpu, views["ranges"].memory, 0, pairs.data.cast("B"))
     transfer.write(gpu, views["out"].memory, 0, sums.data.cast("B"))
-    constants = {"file": FUNCTIONS[name].file, "call": FUNCTIONS[name].wgsl}
-    Program(gpu, arithmetic, [Dispatch("sweep", len(pairs), 256, views, {"length": length}, constants)]).run()
+    variant = _Sweep("sweep", FUNCTIONS[name].file, FUNCTIONS[name].wgsl)
+    Program.of(gpu, arithmetic, [Dispatch(variant, len(pairs), 256, views, OUT, {"length": length})]).submit()
     transfer.read(gpu, views["out"].memory, 0, sums.data.cast("B"))
     return sums
 

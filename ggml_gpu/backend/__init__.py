@@ -1,1 +1,1 @@
-"""The ggml backend: the tables that ggml calls, and the two ways in, `register` and the plug-in."""
+"""The ggml backend: the tables that ggml calls, the plans of its graphs, and the plug-in. It knows no host."""

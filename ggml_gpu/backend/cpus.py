@@ -2,28 +2,21 @@
 
 import ctypes
 from dataclasses import dataclass
-from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.abi import ffi, file_holding, text_of
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi, file_holding
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.bridge.ggml.oracle import Oracle
-from ggml_gpu.cases.catalog import recorded_digests
-from ggml_gpu.cases.families import cpus
-from ggml_gpu.core.compare import digest
+from ggml_gpu.cases.recognise import recognise
 from ggml_gpu.core.errors import UnsupportedError
-from ggml_gpu.cpu.profile import PROFILES, Profile
-
-# A build with one of these has kernels that no profile copies.
-_FOREIGN_FEATURES = {"AMX_INT8", "KLEIDIAI", "ACCELERATE"}
+from ggml_gpu.cpu.profile import Profile
 
 
 @dataclass(frozen=True)
 class Cpu:
     library: Library
-    registry: Any
+    registry: Pointer
     profile: Profile | None  # the one whose bits it gives
 
     def plays(self, profile: Profile) -> bool:
@@ -34,7 +27,7 @@ class Cpu:
         return Oracle(self.library, self.registry, threads, repack, reference)
 
 
-_known: dict[Any, Cpu] = {}
+_known: dict[Pointer, Cpu] = {}
 
 
 def loaded_cpu(library: Library) -> Cpu:
@@ -44,29 +37,10 @@ def loaded_cpu(library: Library) -> Cpu:
     return _cpu_of(library, registry)
 
 
-def _cpu_of(library: Library, registry: Any) -> Cpu:
+def _cpu_of(library: Library, registry: Pointer) -> Cpu:
     if registry not in _known:
-        _known[registry] = Cpu(library, registry, _recognise(Cpu(library, registry, None)))
+        _known[registry] = Cpu(library, registry, recognise(library, registry))
     return _known[registry]
-
-
-def _recognise(cpu: Cpu) -> Profile | None:
-    """The features propose profiles. They do not show the compiler, its tuning or libm, so small ops must choose."""
-    listed = cpu.library.extension(cpu.registry, "ggml_backend_get_features", "feature *(*)(void *)")(cpu.registry)
-    features = {text_of(name) for name in takewhile(bool, (listed[index].name for index in count()))}
-    fitting = [one for one in PROFILES.values() if one.recognisable and one.features <= features]
-    if not fitting or features & _FOREIGN_FEATURES:
-        return None
-    most = max(len(one.features) for one in fitting)
-    return next((one for one in fitting if len(one.features) == most and _gives_bits_of(cpu, one)), None)
-
-
-def _gives_bits_of(cpu: Cpu, profile: Profile) -> bool:
-    for case in cpus.telling(profile):
-        with cpu.oracle(case.threads, case.repack) as oracle:
-            if digest(oracle.read(case.graph(oracle))) != recorded_digests()[case.name]:
-                return False
-    return True
 
 
 def cpu_for(library: Library, profile: Profile, build: bool = False) -> Cpu:
@@ -87,17 +61,17 @@ def cpu_for(library: Library, profile: Profile, build: bool = False) -> Cpu:
     return loaded_cpu(library)
 
 
-def _registry_in(path: Path) -> Any:
+def _registry_in(path: Path) -> Pointer:
     return Library(path).declared.ggml_backend_cpu_reg()
 
 
-def use_cpu(library: Library, registry: Any) -> None:
+def use_cpu(library: Library, registry: Pointer) -> None:
     """Models that are loaded from now on get this CPU backend."""
     unregister(library, library.declared.ggml_backend_reg_by_name(b"CPU"))
     library.declared.ggml_backend_register(registry)
 
 
-def unregister(library: Library, registry: Any) -> None:
+def unregister(library: Library, registry: Pointer) -> None:
     """Takes a backend off ggml's list. Its code stays in memory, as its threads may still run."""
     if path := file_holding(ffi.cast("registry *", registry).get_name):
         ctypes.CDLL(str(path))

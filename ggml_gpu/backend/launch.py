@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import ggml_gpu
 from ggml_gpu.backend import journal, plugin
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.core.cache import cache_folder
@@ -25,28 +24,29 @@ _PASSED_ON = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 _PR_SET_PDEATHSIG = 1
 
 
-def launch(command: Sequence[str], options: Options) -> tuple[int, journal.Journal]:
-    """Waits for the program. Its status is negative if a signal ended it."""
+def launch(command: Sequence[str], host: str, options: Options) -> tuple[int, journal.Journal]:
+    """Waits for the program. `host` names its Host, as module:name. Its status is negative if a signal ended it."""
     if sys.platform != "linux":
         raise UnsupportedError("exec works on Linux only")
     if not shutil.which(command[0]):
         raise ArgumentError(f"there is no program {command[0]!r}")
     with tempfile.NamedTemporaryFile(prefix="ggml-gpu-") as record:
-        status = _run(
+        status = _supervise(
             command,
             {
                 "GGML_BACKEND_PATH": str(_shim()),
                 "GGML_GPU_LIBPYTHON": str(_libpython()),
                 "GGML_GPU_PYTHON": sys.executable,
-                "GGML_GPU_PACKAGES": str(Path(ggml_gpu.__file__).parent.parent),
+                "GGML_GPU_PACKAGES": str(Path(__file__).parents[2]),
                 plugin.OPTIONS: json.dumps(asdict(options)),
+                plugin.HOST: host,
                 journal.VARIABLE: record.name,
             },
         )
         return status, journal.Journal.read(Path(record.name))
 
 
-def _run(command: Sequence[str], settings: dict[str, str]) -> int:
+def _supervise(command: Sequence[str], settings: dict[str, str]) -> int:
     """The program gets each signal once, and does not outlive this process."""
     program: subprocess.Popen[bytes] | None = None
     prctl = ctypes.CDLL(None).prctl

@@ -3,20 +3,21 @@
 import json
 import logging
 import os
-from typing import Any
+import pkgutil
 
-from ggml_gpu.backend import graphs, journal
-from ggml_gpu.backend.device import NAME, Backend
-from ggml_gpu.backend.registration import Options, announce, backend_for, remove_rivals
-from ggml_gpu.backend.runner import DifferenceError
-from ggml_gpu.bridge.ggml.abi import ffi, file_holding
+from ggml_gpu.backend import journal
+from ggml_gpu.backend.check import DifferenceError
+from ggml_gpu.backend.host import Host
+from ggml_gpu.backend.registration import Options, announce, backend_for, remove_other_devices
+from ggml_gpu.backend.tables import NAME, Backend
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi, file_holding
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError, describe
 from ggml_gpu.core.terminal import log_to_terminal
 
 log = logging.getLogger(__name__)
 
-OPTIONS = "GGML_GPU_OPTIONS"
+OPTIONS, HOST = "GGML_GPU_OPTIONS", "GGML_GPU_HOST"
 
 
 def start(caller: int, result: int) -> None:
@@ -24,14 +25,15 @@ def start(caller: int, result: int) -> None:
     log_to_terminal()
     try:
         options = Options(**json.loads(os.environ[OPTIONS]))
+        host: Host = pkgutil.resolve_name(os.environ[HOST])
         path = file_holding(ffi.cast("void *", caller))
         if not path:
             raise UnsupportedError("the plug-in was not loaded by ggml")
         library = Library(path)
-        backend = backend_for(library, options)
-        remove_rivals(library)
+        backend = backend_for(library, host, options)
+        remove_other_devices(library, host)
         announce(backend)
-        backend.on_error, backend.on_graph = _report, _Watcher(backend, options)
+        backend.on_error, backend.on_graph = _report, _Watcher(backend, host, options)
         journal.note(profile=backend.profile)
         ffi.cast("void **", result)[0] = backend.registry
     except Exception as error:
@@ -45,16 +47,16 @@ def _report(error: BaseException) -> None:
 
 
 class _Watcher:
-    def __init__(self, backend: Backend, options: Options) -> None:
-        self._runner, self._options, self._first = backend.runner, options, True
+    def __init__(self, backend: Backend, host: Host, options: Options) -> None:
+        self._backend, self._host, self._options, self._first = backend, host, options, True
 
-    def __call__(self, cgraph: Any, threads: int) -> None:
-        if self._first and graphs.is_remote(cgraph) and not self._options.threads:
+    def __call__(self, cgraph: Pointer, threads: int) -> None:
+        if self._first and self._host.is_remote(cgraph) and not self._options.threads:
             log.warning("%s: playing %d threads; RPC does not carry the client's, so give --threads", NAME, threads)
         if self._options.check:
-            journal.note(checked=self._runner.on_gpu, on_host=self._runner.on_host)
-            self._runner.on_gpu.clear()
-            self._runner.on_host.clear()
+            journal.note(checked=self._backend.on_gpu, on_host=self._backend.on_host)
+            self._backend.on_gpu.clear()
+            self._backend.on_host.clear()
         elif self._first:
             journal.note(checked={})
         self._first = False

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from ggml_gpu.api.device import Device
 from ggml_gpu.backend import cpus
-from ggml_gpu.backend.device import NAME, Backend
+from ggml_gpu.backend.host import Host
+from ggml_gpu.backend.tables import NAME, Backend
 from ggml_gpu.bridge.ggml.abi import text_of
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.cpu.profile import AVX2, Profile, checked_threads, profile_named
-from ggml_gpu.hosts.llama import libllama
 
 log = logging.getLogger(__name__)
 
@@ -40,16 +40,16 @@ def chosen_profile(library: Library, options: Options) -> Profile:
     return profile_named(options.profile) if options.profile else cpus.loaded_cpu(library).profile or AVX2
 
 
-def backend_for(library: Library, options: Options) -> Backend:
+def backend_for(library: Library, host: Host, options: Options) -> Backend:
     """A device that only the models that name it will use."""
     profile = chosen_profile(library, options)
     cpu = cpus.cpu_for(library, profile)
     if options.check and not cpu.plays(profile):
         raise UnsupportedError(f"checking needs a CPU backend that gives the bits of profile {profile.name}")
-    key = cpu.registry, options
+    key = cpu.registry, host, options
     if key not in _backends:
         device = Device(profile.name, options.threads or 4, options.adapter, options.repack, fuse=options.fuse)
-        _backends[key] = Backend(device, cpu, options.threads, options.check)
+        _backends[key] = Backend(device, cpu, host, options.threads, options.check)
     return _backends[key]
 
 
@@ -66,36 +66,15 @@ def announce(backend: Backend) -> None:
     log.warning("%s: %s plays profile %s, %s", NAME, backend.executor.gpu.adapter.name, profile.name, relation)
 
 
-def remove_rivals(library: Library) -> None:
-    """llama.cpp would share a model with any other GPU or accelerator, whose bits are its own."""
+def remove_other_devices(library: Library, host: Host) -> None:
+    """A program would share a model with any other GPU or accelerator, whose bits are its own."""
     lib = library.declared
     devices = [lib.ggml_backend_dev_get(index) for index in range(lib.ggml_backend_dev_count())]
     for registry in {
         lib.ggml_backend_dev_backend_reg(one) for one in devices if lib.ggml_backend_dev_type(one) != _CPU
     }:
         name = text_of(lib.ggml_backend_reg_name(registry))
-        if name != "RPC":
+        if name not in host.kept_backends:
             cpus.unregister(library, registry)
             if name != NAME:
                 log.warning("%s: the %s backend is left out", NAME, name)
-
-
-def register(
-    profile: str | None = None,
-    threads: int | None = None,
-    adapter: int | str | None = None,
-    repack: bool = True,
-    *,
-    fuse: bool = True,
-) -> Backend:
-    """Makes `llama_cpp.Llama(path, n_gpu_layers=-1)` run here, from now on.
-
-    The profile is by default that of llama_cpp's CPU backend, and the threads are those that llama.cpp uses.
-    Turn `repack` off to equal a CPU run with `use_extra_bufts` off.
-    """
-    library = libllama.library()
-    backend = backend_for(library, Options(profile, threads, adapter, repack, fuse))
-    remove_rivals(library)
-    library.declared.ggml_backend_register(backend.registry)
-    announce(backend)
-    return backend

@@ -15,12 +15,11 @@ from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
 from ggml_gpu.cases.families.products import COMMON_TYPES, product, transposed
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
-from ggml_gpu.core.graph import ceil_div
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor, graph_of
 from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.ops.api import cont
-from ggml_gpu.plan import fusion
-from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.plan.lower import dispatches_of, lower
 from ggml_gpu.runtime.program import Program
 from ggml_gpu.validate.verify.report import Judge
 
@@ -108,19 +107,20 @@ def copy_ceiling(device: Executor, small: bool) -> Timing:
     source = device.tensor(data)
     if differing := compare(data, cont(source).numpy()).differing:
         return Timing("copy", "GB/s", differing)
-    seconds = gpu_seconds(device.gpu, [cont(source)])
+    seconds = gpu_seconds(device, [cont(source)])
     return Timing("copy", "GB/s", 0, seconds, rate(2 * data.nbytes, seconds, "GB/s"), share_of_copy=1.0)
 
 
 def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float | None) -> Timing:
-    gpu, case, unit = device.gpu, kernel.case, kernel.unit
+    case, unit = kernel.case, kernel.unit
     if case.profile != "2023":  # where threads change no bit, the CPU gets all that it has
         case = replace(case, threads=min(os.cpu_count() or 1, 64))
-    outcome = judge(case, case.on_gpu(gpu, device.arithmetic))
+    outcome = judge(case, case.on_gpu(device))
     if outcome.comparison.differing:
         return Timing(kernel.name, unit, outcome.comparison.differing)
-    copies = ceil_div(_BEYOND_CACHE, kernel.work) if unit == "GB/s" and not gpu.adapter.software else 1
-    seconds = gpu_seconds(gpu, [case.gpu_graph(gpu, device.arithmetic) for _ in range(copies)])
+    player = device.playing(case.profile, case.threads, case.repack)
+    copies = ceil_div(_BEYOND_CACHE, kernel.work) if unit == "GB/s" and not device.target.tuning.small_workloads else 1
+    seconds = gpu_seconds(player, [case.gpu_graph(player) for _ in range(copies)])
     speed = rate(kernel.work, seconds, unit)
     cpu_rate = None
     if not outcome.by_digest:
@@ -131,34 +131,33 @@ def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float |
     )
 
 
-def gpu_seconds(gpu: Gpu, results: list[Tensor]) -> float:
+def gpu_seconds(device: Executor, results: list[Tensor]) -> float:
     """The wall time for one of these graphs, when many follow each other in one submission."""
-    device = results[0].device
-    # Step by step, or a repeat would reuse the quantized activations.
-    steps = (step for result in results for step in fusion.steps(graph_of(result.work.pending()), device.target))
-    dispatches = [dispatch for step in steps for dispatch in step.plan]
+    gpu = device.gpu
+    steps = [step for result in results for step in lower(graph_of(result.work.pending()), device.target)]
+    dispatches = dispatches_of(steps)
 
     def timed(program: Program) -> float:
         commands = program.record()
         start = time.perf_counter()
-        program.run(commands)
+        program.submit(commands)
         gpu.wait()
         return time.perf_counter() - start
 
-    once = Program(gpu, device.arithmetic, dispatches)
+    once = Program.of(gpu, device.arithmetic, dispatches)
     repeats = min(int(_ROUND_SECONDS / min(timed(once), timed(once))) + 1, 200)
-    many = Program(gpu, device.arithmetic, dispatches * repeats)
+    many = Program.of(gpu, device.arithmetic, dispatches * repeats)
     warm = time.perf_counter() + _WARM_UP_SECONDS
-    while time.perf_counter() < warm and not gpu.adapter.software:
+    while time.perf_counter() < warm and not device.target.tuning.small_workloads:
         timed(many)
     return min(timed(many) for _ in range(_ROUNDS)) / repeats / len(results)
 
 
-def fastest(run: Callable[[], object], patience: float = 1.0) -> float:
+def fastest(work: Callable[[], object], patience: float = 1.0) -> float:
     """The best of a few runs, or of fewer if they are slow."""
     times: list[float] = []
     while len(times) < _ROUNDS and sum(times) < patience:
         start = time.perf_counter()
-        run()
+        work()
         times.append(time.perf_counter() - start)
     return min(times)

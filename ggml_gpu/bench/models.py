@@ -10,15 +10,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ggml_gpu.backend.device import Backend
-from ggml_gpu.backend.registration import Options, backend_for
+from ggml_gpu.backend.registration import Options
+from ggml_gpu.backend.tables import Backend
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.compare import compare
+from ggml_gpu.core.dispatch import Dispatch
 from ggml_gpu.core.errors import ArgumentError, DeviceError
-from ggml_gpu.core.graph import Dispatch
-from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.cpu.orders import SUBBLOCK
+from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
+from ggml_gpu.ops.elementwise.formulas import Applying, Formula
+from ggml_gpu.ops.matmul.activations import Quantizer
+from ggml_gpu.ops.matmul.blocks import BlockKernel
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.stopwatch import Stopwatch
 from ggml_gpu.validate.logits import sample_tokens, stock_model, stock_settings
@@ -67,7 +71,7 @@ class ModelTiming:
 def time_model(path: Path, name: str, options: Options, threads: int, ceiling: float, lengths: Lengths) -> ModelTiming:
     """`ceiling` is the copy's bytes a second."""
     timing = ModelTiming(name, lengths)
-    backend = backend_for(libllama.library(), options)
+    backend = llama_backend(options)
     profile, settings = backend.executor.target.profile, Settings(threads, lengths.depth + lengths.steps, flash="on")
     # A stock CPU gives the bits of use_ref only on one thread, token by token.
     checked = min(_REFERENCE_PROMPT, lengths.prompt) if profile.reference else lengths.prompt
@@ -164,15 +168,13 @@ def _by_kernel(times: list[tuple[Dispatch, float]]) -> list[KernelTime]:
 
 def _name_parts(dispatch: Dispatch) -> Iterator[str]:
     yield dispatch.shader.removeprefix("ops/")
-    constants, views = dispatch.constants, dispatch.views
-    if weights := constants.get("weights"):
-        yield getattr(weights, "name", "")
-    if "weights" in constants and "out" in views:
-        yield f"{views['out'].ne[0]}x{int(dispatch.params['subblocks']) * 32}"
-    if formula := constants.get("formula"):
-        yield getattr(formula, "name", "")
-    elif feed := constants.get("feed"):
-        yield str(feed)
+    match dispatch.variant:
+        case BlockKernel(weights=weights):
+            yield weights.name
+            if out := dispatch.views.get("out"):
+                yield f"{out.ne[0]}x{int(dispatch.params['subblocks']) * SUBBLOCK}"
+        case Applying(formula=Formula(name=name)) | Quantizer(prologue=str(name)):
+            yield name
 
 
 def _first_token_seconds(path: Path, backend: Backend, threads: int) -> float:

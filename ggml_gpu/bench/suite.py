@@ -15,7 +15,7 @@ from ggml_gpu.validate.verify.report import Judge
 
 
 def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]:
-    small = device.gpu.adapter.software
+    small = device.target.tuning.small_workloads
     names = ["copy", loading.NAME, *(kernel.name for kernel in kernels(small))]
     for text in only:
         if not any(text in name for name in names):
@@ -30,7 +30,7 @@ def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]
 
 def model_timings(device: Device, names: list[str], options: Options, peers: list[Path]) -> Iterator[ModelTiming]:
     """A name is a file or a mix. A software adapter gets a tiny model and short runs."""
-    small = device.gpu.adapter.software
+    small = device.target.tuning.small_workloads
     for name in names:
         if name not in synthetic.MIXES:
             read_header(name)

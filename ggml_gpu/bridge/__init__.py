@@ -1,1 +1,1 @@
-"""Where ggml meets Python: GGUF files, ggml's ABI, and the backend that llama.cpp calls."""
+"""Where ggml meets Python, through cffi: GGUF files, and ggml's libraries."""

@@ -48,8 +48,8 @@ class Inputs:
             values[::3] *= 0
             values[1::3, : length // 2] = 0
         elif kind == "special":
-            spoilt = np.arange(1, rows, 3)
-            values[spoilt, self.integers(length, len(spoilt))] = np.resize([np.inf, np.nan, -np.inf], len(spoilt))
+            affected = np.arange(1, rows, 3)
+            values[affected, self.integers(length, len(affected))] = np.resize([np.inf, np.nan, -np.inf], len(affected))
         with np.errstate(over="ignore", under="ignore"):
             return values.astype(dtype).reshape(shape)
 

@@ -1,5 +1,6 @@
 import typer
 
+from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.qualify import examine
 from ggml_gpu.cli import options, output
 from ggml_gpu.runtime.adapters import adapters, choose_adapter
@@ -8,7 +9,7 @@ from ggml_gpu.runtime.adapters import adapters, choose_adapter
 def doctor(as_json: options.Json = False) -> None:
     """Show each adapter, what its floats do, and the form of arithmetic chosen for it."""
     default = choose_adapter()
-    findings = [examine(adapter) for adapter in output.tracked(adapters(), "Checking adapters")]
+    findings = [examine(adapter, Executor) for adapter in output.tracked(adapters(), "Checking adapters")]
     if as_json:
         output.print_json({"default": default.index, "adapters": findings})
     else:

@@ -24,7 +24,9 @@ def exec(
     ] = None,
 ) -> None:
     """Run an unmodified llama.cpp program, such as llama-server, on the GPU."""
-    status, journal = launch(command, Options(profile, threads, adapter, repack, fuse, check))
+    status, journal = launch(
+        command, "ggml_gpu.hosts.llama.host:LLAMA", Options(profile, threads, adapter, repack, fuse, check)
+    )
     if report:
         json.dump(vars(journal) | {"status": status}, report, indent=2)
     if not journal.loaded and status >= 0:

@@ -31,3 +31,13 @@ class OracleError(Error, RuntimeError):
 
 def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, Error | OSError) else repr(error)
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise UnsupportedError(otherwise)
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ArgumentError(otherwise)

@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.view import View
 
-if TYPE_CHECKING:
-    from ggml_gpu.api.executor import Executor
+
+class Engine(Protocol):
+    """What tensors and ops need of their device."""
+
+    def tensor(self, array: ArrayLike, type: str | None = None, *, weight: bool = False) -> "Tensor": ...
+
+    def check(self, node: Node) -> None:
+        """Raises UnsupportedError unless the device can compute the node exactly."""
+
+    def read(self, tensor: "Tensor") -> NDArray[np.uint8]: ...
 
 
 @dataclass(eq=False)
@@ -52,7 +60,7 @@ def graph_of(works: Sequence[Work]) -> Graph:
 class Tensor:
     """A tensor on a device. Ops build a graph; `numpy` and `tobytes` run it."""
 
-    def __init__(self, device: "Executor", view: View, dimensions: int, work: Work | None = None) -> None:
+    def __init__(self, device: Engine, view: View, dimensions: int, work: Work | None = None) -> None:
         self.device = device
         self.view = view
         self.work = work or Work(None, ())

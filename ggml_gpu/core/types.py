@@ -7,7 +7,7 @@ import gguf
 from ggml_gpu.core.errors import ArgumentError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Type:
     name: str
     id: int

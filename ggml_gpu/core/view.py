@@ -1,24 +1,30 @@
 """Where a tensor's elements lie: ggml's ne and nb over a range of memory."""
 
+import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from operator import itemgetter
 
 from ggml_gpu.core.types import Type
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Memory:
-    """Bytes on the GPU. The runtime fills `buffers`, and they are freed with this object."""
+    """Bytes on the GPU. The runtime gives it buffers when it is first used, and frees them with this object."""
 
     size: int
-    # Scratch memories of one name share a buffer, so they hold a value only until the name is next written.
-    scratch: str | None = None
-    buffers: list[Any] = field(default_factory=list, repr=False)
+    scratch: str | None = None  # its name, if it is `scratch_memory`
+    contents: bytes | None = field(default=None, repr=False)  # if it is a constant table
 
 
-@dataclass(frozen=True)
+@functools.cache
+def scratch_memory(name: str) -> Memory:
+    """Memory that all plans share, so it holds a value only until it is next written. It is as large as they need."""
+    return Memory(0, name)
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     type: Type
     ne: tuple[int, ...]  # four lengths, innermost first
@@ -32,11 +38,11 @@ class View:
     def packed(
         type: Type, ne: Sequence[int], memory: Memory | None = None, offset: int = 0, *, scratch: str | None = None
     ) -> "View":
-        """A contiguous view, of new memory unless `memory` is given."""
+        """A contiguous view, of new memory unless `memory` or the name of a scratch is given."""
         ne = (*ne, 1, 1, 1, 1)[:4]
         row = type.row_size(ne[0])
         nb = (type.size, row, row * ne[1], row * ne[1] * ne[2])
-        return View(type, ne, nb, memory or Memory(nb[3] * ne[3], scratch), offset)
+        return View(type, ne, nb, memory or (scratch_memory(scratch) if scratch else Memory(nb[3] * ne[3])), offset)
 
     @property
     def elements(self) -> int:
@@ -89,11 +95,17 @@ class View:
     def slice(self, axis: int, start: int, stop: int) -> "View":
         first = start // self.type.block if axis == 0 else start
         ne = (*self.ne[:axis], stop - start, *self.ne[axis + 1 :])
-        return replace(self, ne=ne, offset=self.offset + first * self.nb[axis])
+        return View(self.type, ne, self.nb, self.memory, self.offset + first * self.nb[axis], self.weight)
 
     def permuted(self, *order: int) -> "View":
         """The view whose axis i is this one's axis order[i]."""
-        return replace(self, ne=tuple(self.ne[axis] for axis in order), nb=tuple(self.nb[axis] for axis in order))
+        pick = itemgetter(*order)
+        return View(self.type, pick(self.ne), pick(self.nb), self.memory, self.offset, self.weight)
+
+    def moved(self, memory: Memory, distance: int) -> "View":
+        """The same layout in another memory, where its offset is greater by `distance`."""
+        weight = self.weight and self.weight.moved(memory, distance)
+        return View(self.type, self.ne, self.nb, memory, self.offset + distance, weight)
 
     def __str__(self) -> str:
         return f"{self.type.name} ne={list(self.ne)}"

@@ -1,1 +1,1 @@
-"""What a CPU build of ggml does: its profile, the order of each sum, and its choice of path. Nothing here knows a GPU."""
+"""What a CPU build of ggml does: its profile, the order of each sum, and its choice of path."""

@@ -1,9 +1,12 @@
 """Which kernel the CPU takes for attention: ggml_compute_forward_flash_attn_ext_f16's choice."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ggml_gpu.core.graph import Node, Target, ceil_div
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import F16, F32
+from ggml_gpu.cpu.profile import Profile, Setup
 
 TILE = 64  # queries, and keys, to a tile of the CPU's
 _MIN_SPLIT_KEYS = 512
@@ -22,11 +25,11 @@ class Path(NamedTuple):
         return ceil_div(self.keys, self.chunk_size)
 
 
-def cpu_path(node: Node, target: Target) -> Path:
+def cpu_path(node: Node, cpu: Setup) -> Path:
     q, k, v, kv_rows = node.source(0), node.source(1), node.source(2), node.optional(5)
-    keys, queries, threads = kv_rows.ne[0] if kv_rows else k.ne[1], q.ne[1], target.threads
-    if target.profile.reference:
-        why = f"the {target.profile.name} profile has no other path"
+    keys, queries, threads = kv_rows.ne[0] if kv_rows else k.ne[1], q.ne[1], cpu.threads
+    if cpu.profile.reference:
+        why = f"the {cpu.profile.name} profile has no other path"
     elif k.type != v.type or k.type not in (F16, F32):
         why = "K and V are not both f16 or both f32"
     elif queries >= TILE:
@@ -46,3 +49,8 @@ def cpu_path(node: Node, target: Target) -> Path:
 def _share(rows: int, threads: int) -> int:
     shares = ceil_div(rows, ceil_div(rows, _SHARES_PER_THREAD * threads))
     return ceil_div(rows, threads if threads == 1 else max(shares, threads))
+
+
+def by_vec_dot(profile: Profile) -> Profile:
+    """The profile whose products all take vec_dot, as attention's scores do when it goes row by row."""
+    return replace(profile, tinyblas={}, tiled=False, repack=False)

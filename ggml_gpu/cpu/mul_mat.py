@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.orders import BlockOrder, ThreadOrder
-from ggml_gpu.cpu.profile import LaneOrder
+from ggml_gpu.cpu.orders import BlockOrder, Order, ThreadOrder
+from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
-from ggml_gpu.ops.base import ENUMS, require
-from ggml_gpu.ops.matmul.product import Product
 
 _HADAMARD = ENUMS["hint"].index("src0_is_hadamard")
 _REPACKED_ROWS = 8  # rows that repack interleaves
@@ -18,35 +18,36 @@ MIN_TILED_COLUMNS = 8  # for the CPU's tiled path
 
 class Path(NamedTuple):
     name: str
-    product: Product
-    order: LaneOrder | ThreadOrder | BlockOrder
+    order: Order
+    rows: range  # of the first operand
+    columns: range  # the rows of the second
 
 
-def takes_transform(node: Node, target: Target) -> bool:
+def takes_transform(node: Node, cpu: Setup) -> bool:
     """Whether the CPU follows a Hadamard hint in place of any path. Repack is asked first, and knows no hints."""
     _, hint = node.unpack("2i")
     weight = node.source(0).weight
-    follows_hints = target.profile.modern and not target.profile.reference
-    return follows_hints and hint == _HADAMARD and not (weight and _is_repacked(weight, target))
+    follows_hints = cpu.profile.modern and not cpu.profile.reference
+    return follows_hints and hint == _HADAMARD and not (weight and _is_repacked(weight, cpu))
 
 
-def cpu_paths(node: Node, target: Target) -> list[Path]:
-    product = Product(node.source(0), node.source(1), node.out)
-    a, b = product.a, product.b
-    require(product.k > 0, "the rows are empty")
-    limit = target.hardware.binding_size // 4
-    require(product.k <= limit, f"on this adapter a row may have at most {limit:,} elements")
-    if a.nb[1] < a.nb[0] or not target.profile.modern:
-        paths = _paths_of_2023(product, target)
+def cpu_paths(a: View, b: View, cpu: Setup) -> list[Path]:
+    require(a.ne[0] > 0, "the rows are empty")
+    if a.nb[1] < a.nb[0] or not cpu.profile.modern:
+        paths = _paths_of_2023(a, b, cpu)
     else:
         require(a.dense_rows and b.dense_rows, "ggml needs each row's elements side by side; call cont first")
-        require(a.type.name in (*target.profile.dot, *WEIGHT_TYPES), f"ggml has no product for {a.type.name} weights")
-        paths = _float_paths(product, target) if a.type.block == 1 else _block_paths(product, target)
-    return [path for path in paths if path.product.out.elements]
+        known = a.type.name in cpu.profile.dot or a.type.name in WEIGHT_TYPES
+        require(known, f"ggml has no product for {a.type.name} weights")
+        paths = _float_paths(a, b, cpu) if a.type.block == 1 else _block_paths(a, b, cpu)
+    return [path for path in paths if path.rows and path.columns and b.rows]
 
 
-def _paths_of_2023(product: Product, target: Target) -> list[Path]:
-    a, b = product.a, product.b
+def _whole(name: str, order: Order, a: View, b: View) -> list[Path]:
+    return [Path(name, order, range(a.ne[1]), range(b.ne[1]))]
+
+
+def _paths_of_2023(a: View, b: View, cpu: Setup) -> list[Path]:
     why = "the ggml of 2023, which alone multiplies a transposed first operand,"
     require(a.type in (F32, F16) and b.type == F32, f"{why} is copied for f32 or f16 times f32 only")
     require(a.ne[2:] == b.ne[2:], f"{why} does not broadcast")
@@ -54,63 +55,60 @@ def _paths_of_2023(product: Product, target: Target) -> list[Path]:
     if a.nb[1] >= a.nb[0]:
         # For f16 the second operand is converted first, through any strides.
         require(a.dense_rows and (a.type == F16 or b.dense_rows), "ggml needs dense rows here; call cont first")
-        return [Path("dot", product, target.profile.dot[a.type.name])]
+        return _whole("dot", cpu.profile.dot[a.type.name], a, b)
     require(a.nb[1] == a.type.size, f"{why} needs that operand's columns dense")
     if a.type == F16:
-        return [Path("transposed", product, ThreadOrder(target.threads, "half"))]
-    vectorised = product.m // 32 * 32
+        return _whole("transposed", ThreadOrder(cpu.threads, "half"), a, b)
+    vectorised, columns = a.ne[1] // 32 * 32, range(b.ne[1])
     return [
-        Path("transposed", product.rows(0, vectorised), ThreadOrder(target.threads, "fused")),
-        Path("transposed", product.rows(vectorised, product.m), ThreadOrder(target.threads, "unfused")),
+        Path("transposed", ThreadOrder(cpu.threads, "fused"), range(vectorised), columns),
+        Path("transposed", ThreadOrder(cpu.threads, "unfused"), range(vectorised, a.ne[1]), columns),
     ]
 
 
-def _float_paths(product: Product, target: Target) -> list[Path]:
-    a, b = product.a, product.b
+def _float_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     # The CPU converts the second operand to one type, which also makes it contiguous.
     converted_to, taken = ("bf16", ("f32", "bf16")) if a.type.name == "bf16" else ("f32", ("f32", "f16", "bf16"))
     require(b.type.name in taken, f"the second operand must be {' or '.join(taken)}")
-    tinyblas = target.profile.tinyblas.get(a.type.name)
-    if tinyblas and product.n >= 2 and product.m % 4 == 0 and (b.contiguous or b.type.name != converted_to):
-        return [Path("tinyblas", product, tinyblas)]
-    return [Path("vec_dot", product, target.profile.dot[a.type.name])]
+    tinyblas = cpu.profile.tinyblas.get(a.type.name)
+    if tinyblas and b.ne[1] >= 2 and a.ne[1] % 4 == 0 and (b.contiguous or b.type.name != converted_to):
+        return _whole("tinyblas", tinyblas, a, b)
+    return _whole("vec_dot", cpu.profile.dot[a.type.name], a, b)
 
 
-def _block_paths(product: Product, target: Target) -> list[Path]:
-    a, b = product.a, product.b
+def _block_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     require(b.type == F32, "the second operand must be f32")
-    kind = WEIGHT_TYPES[a.type.name]
-    if kind.repack_step and a.weight and _is_repacked(a.weight, target):
-        _check_repacked(product, a.weight)
-        fours = product.n // 4 * 4
+    kind, columns = WEIGHT_TYPES[a.type.name], b.ne[1]
+    if kind.repack_step and a.weight and _is_repacked(a.weight, cpu):
+        _check_repacked(a, b, a.weight)
+        rows, fours = range(a.ne[1]), columns // 4 * 4
         return [
-            Path("repack gemm", product.columns(0, fours), BlockOrder("repack", kind.repack_step, by_four=True)),
-            Path("repack gemv", product.columns(fours, product.n), BlockOrder("repack", kind.step)),
+            Path("repack gemm", BlockOrder("repack", kind.repack_step, by_four=True), rows, range(fours)),
+            Path("repack gemv", BlockOrder("repack", kind.step), rows, range(fours, columns)),
         ]
-    if kind.tiled and target.profile.tiled and product.n >= MIN_TILED_COLUMNS:
-        return [Path("tiled", product, BlockOrder("tiled", kind.step))]
-    if kind.tinyblas and target.profile.tinyblas and product.n >= 2:
+    if kind.tiled and cpu.profile.tiled and columns >= MIN_TILED_COLUMNS:
+        return _whole("tiled", BlockOrder("tiled", kind.step), a, b)
+    if kind.tinyblas and cpu.profile.tinyblas and columns >= 2:
         require(a.nb[1] % a.type.size == 0, "the CPU misreads rows that are not whole blocks apart; call cont first")
         # Without a second sum the two orders are one, and share their kernels.
-        return [Path("tinyblas", product, BlockOrder("tinyblas" if kind.dot.second else "vec_dot", kind.step))]
-    return [Path("vec_dot", product, BlockOrder("vec_dot", kind.step))]
+        return _whole("tinyblas", BlockOrder("tinyblas" if kind.dot.second else "vec_dot", kind.step), a, b)
+    return _whole("vec_dot", BlockOrder("vec_dot", kind.step), a, b)
 
 
-def repacks(weight: View, target: Target) -> bool:
+def repacks(weight: View, cpu: Setup) -> bool:
     """Whether the CPU repacks matrices of this weight's type and height."""
     kind = WEIGHT_TYPES.get(weight.type.name)
-    if not (kind and kind.repack_step and target.repack and target.profile.repack):
+    if not (kind and kind.repack_step and cpu.repack and cpu.profile.repack):
         return False
-    return kind.repack_feature in target.profile.features and weight.ne[1] % _REPACKED_ROWS == 0
+    return kind.repack_feature in cpu.profile.features and weight.ne[1] % _REPACKED_ROWS == 0
 
 
-def _is_repacked(weight: View, target: Target) -> bool:
-    return repacks(weight, target) and weight.ne[2:] == (1, 1)
+def _is_repacked(weight: View, cpu: Setup) -> bool:
+    return repacks(weight, cpu) and weight.ne[2:] == (1, 1)
 
 
-def _check_repacked(product: Product, weight: View) -> None:
+def _check_repacked(a: View, b: View, weight: View) -> None:
     """Refuses what makes the CPU abort, or read a repacked weight or its partner at the wrong places."""
-    a, b = product.a, product.b
     whole_groups = (a.offset - weight.offset) % (_REPACKED_ROWS * weight.nb[1]) == 0 and a.ne[1] % _REPACKED_ROWS == 0
     require(
         whole_groups and a.ne[0] == weight.ne[0] and a.nb[1] == weight.nb[1] and a.ne[2:] == (1, 1),
@@ -118,6 +116,6 @@ def _check_repacked(product: Product, weight: View) -> None:
     )
     require(b.ne[3] == 1, "the CPU cannot multiply a repacked weight by four dimensions; reshape to three")
     require(
-        product.n < 4 or b.nb[1] == b.type.row_size(product.k),
+        b.ne[1] < 4 or b.nb[1] == b.type.row_size(a.ne[0]),
         "the CPU misreads gapped rows when it multiplies a repacked weight by 4 or more; call cont first",
     )

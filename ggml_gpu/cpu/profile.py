@@ -2,42 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from ggml_gpu.core.errors import ArgumentError
+from ggml_gpu.cpu.orders import LaneOrder
 
 MAX_THREADS = 256
 AMD_SUFFIX = "-amd"
-
-
-@dataclass(frozen=True)
-class LaneOrder:
-    """How a CPU sums a dot product of floats: element k goes by fma to lane k % lanes."""
-
-    # The lanes are added in rounds. In each, lane i takes lane i + distance.
-    tree: tuple[int, ...]
-    # What becomes of the elements after the last whole step: a step padded with zeros,
-    # or products added to the total one by one: by fma, or rounded and then added in f32 or in f64.
-    tail: Literal["padded", "fused", "f32", "f64"]
-    # Before that tail, whole vectors of this many elements go to the first lanes.
-    spare_vector: int = 0
-    # The compiler vectorises an f32 tail by this many, and fuses only what is left over.
-    tail_vector: int = 1
-    # Whether the second operand is rounded to f16 first.
-    halve: bool = False
-    # How many parts of the tree's total are added to an f64 zero before the tail. With 2, the last round is in f64.
-    wide_parts: int = 0
-    # AVX-512's dpbf16ps: a lane takes two neighbours at a time, the second first, and subnormals count as zero.
-    pairs: bool = False
-
-    @property
-    def lanes(self) -> int:
-        return 1 << len(self.tree)
-
-    @property
-    def turn(self) -> int:
-        """The elements that a lane takes at a time."""
-        return 2 if self.pairs else 1
 
 
 @dataclass(frozen=True)
@@ -61,6 +31,15 @@ class Profile:
     def recognisable(self) -> bool:
         """Whether a CPU backend that a program loads can be this profile as it stands."""
         return self.modern and not self.reference
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a CPU's bits."""
+
+    profile: Profile
+    threads: int
+    repack: bool  # whether the program lets it repack weights
 
 
 AVX2 = Profile(

@@ -1,31 +1,31 @@
-"""The quantized weight types. shaders/quant/NAME.wgsl reads each one's blocks."""
+"""The quantized weight types, and how the CPU multiplies by each. shaders/quant/NAME.wgsl reads each one's blocks."""
 
 import functools
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from gguf import quants
 from numpy.typing import NDArray
 
+_GgufType = type[quants.__Quant]
+
 
 @dataclass(frozen=True)
 class Table:
-    """The values that a type's codes stand for, as a class of the gguf package has them."""
+    """The values that a type's codes stand for, from the gguf package: `levels`, or the grid of one of its classes."""
 
-    source: Any
+    source: _GgufType | None = None
+    levels: tuple[int, ...] = ()
 
     @property
     def has_grid(self) -> bool:
         """Whether an index chooses a pattern of several elements, rather than one of `levels`."""
-        return bool(self.source.grid_map)
-
-    @property
-    def levels(self) -> tuple[int, ...]:
-        return tuple(self.source.kvalues)
+        return self.source is not None
 
     def grid(self) -> NDArray[np.int8]:
         """The patterns, one after another."""
+        assert self.source
         self.source.init_grid()
         return np.asarray(self.source.grid, np.int8).reshape(-1)
 
@@ -44,7 +44,7 @@ class VecDot:
     moves_signs: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WeightType:
     """What a type's blocks hold, and how the CPU multiplies by them. block.wgsl says what an element is worth."""
 
@@ -54,11 +54,11 @@ class WeightType:
     unit: float = 1.0
     factors: bool = False
     mins: bool = False
-    halves: bool = False  # whether the factor or the min changes in the middle of a run
+    halves: bool = False  # whether the factor or the min changes in the middle of a subblock
     table: Table | None = None
     dot: VecDot = VecDot()
     tinyblas: bool = False
-    # If the CPU repacks it: the runs to a step in the kernel for four columns, and the feature that it takes.
+    # If the CPU repacks it: the subblocks to a step in the kernel for four columns, and the feature that it takes.
     repack_step: int | None = None
     repack_feature: str = "AVX2"
 
@@ -69,10 +69,11 @@ class WeightType:
 
     @property
     def step(self) -> int:
-        """The runs that share a scale of the activations, and so are summed as integers."""
+        """The subblocks that share a scale of the activations, and so are summed as integers."""
         return 8 if self.activations == "q8_k" else 1
 
 
+_IQ4_LEVELS, _FP4_LEVELS = Table(levels=quants.IQ4_NL.kvalues), Table(levels=quants.MXFP4.kvalues)
 _ONE_MIN = VecDot("mins", side_lanes=1)
 _IN_PAIRS = VecDot("turns", odd_tail=True)
 _k_quant = functools.partial(WeightType, "q8_k", factors=True)
@@ -97,10 +98,10 @@ WEIGHT_TYPES = {
     "iq2_s": _k_quant(unit=1 / 8, halves=True, table=Table(quants.IQ2_S)),
     "iq3_xxs": _k_quant(unit=1 / 4, table=Table(quants.IQ3_XXS)),
     "iq3_s": _k_quant(table=Table(quants.IQ3_S)),
-    "iq4_xs": _k_quant(table=Table(quants.IQ4_NL)),
-    "iq4_nl": WeightType("q8_0", table=Table(quants.IQ4_NL), dot=_IN_PAIRS, tinyblas=True, repack_step=1),
-    "mxfp4": WeightType("q8_0", (), tiny_scales=True, table=Table(quants.MXFP4), dot=_IN_PAIRS, repack_step=1),
-    "nvfp4": WeightType("q8_0", (), factors=True, halves=True, table=Table(quants.MXFP4)),
+    "iq4_xs": _k_quant(table=_IQ4_LEVELS),
+    "iq4_nl": WeightType("q8_0", table=_IQ4_LEVELS, dot=_IN_PAIRS, tinyblas=True, repack_step=1),
+    "mxfp4": WeightType("q8_0", (), tiny_scales=True, table=_FP4_LEVELS, dot=_IN_PAIRS, repack_step=1),
+    "nvfp4": WeightType("q8_0", (), factors=True, halves=True, table=_FP4_LEVELS),
     "tq1_0": WeightType("q8_k", (52,)),
     "tq2_0": WeightType("q8_k", (64,)),
 }

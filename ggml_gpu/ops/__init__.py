@@ -1,6 +1,1 @@
-"""A module per op family. Importing one registers its ops."""
-
-from ggml_gpu.ops import api
-from ggml_gpu.ops.base import OPS, check, plan
-
-__all__ = ["OPS", "api", "check", "plan"]
+"""One record for each op, its function in the Python API, and the planners of its kernels. `api` registers them all."""

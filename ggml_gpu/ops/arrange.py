@@ -4,13 +4,16 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.dispatch import Plan
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, plan, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params, plan
 from ggml_gpu.ops.copy import copy_bits
 from ggml_gpu.ops.generate import filled
+from ggml_gpu.ops.target import Target
 
 __all__ = ["acc", "concat", "pad", "pad_circular", "pad_ext", "pad_ext_circular", "roll", "set", "set_1d", "set_2d"]
 

@@ -2,26 +2,18 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ggml_gpu.core.errors import ArgumentError, UnsupportedError
-from ggml_gpu.core.graph import Dispatch, Node, Target
+from ggml_gpu.core.dispatch import Plan
+from ggml_gpu.core.errors import ArgumentError, UnsupportedError, expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor, Work
 from ggml_gpu.core.view import View
+from ggml_gpu.ops.target import Target
 
-Plan = Iterator[Dispatch]
 OPS: dict[str, "Op"] = {}
 # ggml's enums, in its order, as the Python API spells them.
-ENUMS = {
-    "tri": ("upper_diag", "upper", "lower_diag", "lower"),
-    "mode": ("nearest", "bilinear", "bicubic"),
-    "pool": ("max", "avg"),
-    "order": ("asc", "desc"),
-    "hint": ("none", "src0_is_hadamard"),
-}
-SCALE_FLAGS = {"align_corners": 1 << 8, "antialias": 1 << 9}  # which follow a mode: "bilinear|antialias"
-ROPE_MODES = {"normal": 0, "neox": 2, "mrope": 8, "vision": 24, "imrope": 40}
 
 
 @dataclass(frozen=True)
@@ -47,6 +39,14 @@ def check(node: Node, target: Target) -> None:
         raise UnsupportedError(f"{node.op}({operands}): {error}") from None
 
 
+def refusal(node: Node, target: Target) -> UnsupportedError | None:
+    try:
+        check(node, target)
+    except UnsupportedError as error:
+        return error
+    return None
+
+
 def _check_addressable(view: View) -> None:
     require(view.ne[0] % view.type.block == 0, f"rows of {view.type.name} must be whole blocks of {view.type.block}")
     unit = min(4, view.type.size & -view.type.size)
@@ -56,16 +56,6 @@ def _check_addressable(view: View) -> None:
 def plan(node: Node, target: Target) -> Plan:
     if node.out.elements:
         yield from OPS[node.op].plan(node, target)
-
-
-def require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise UnsupportedError(otherwise)
-
-
-def expect(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise ArgumentError(otherwise)
 
 
 def expect_tensors(op: str, *tensors: object) -> None:
@@ -94,5 +84,5 @@ def apply(op: str, out: View, dimensions: int, *sources: Tensor | None, params: 
     device = given[0].device
     expect(all(source.device is device for source in given), f"{op}: the tensors belong to different devices")
     node = Node(op, out, tuple(source.view if source else None for source in sources), params.ljust(64, b"\0"))
-    check(node, device.target)
+    device.check(node)
     return Tensor(device, out, dimensions, Work(node, [source.work for source in given]))

@@ -1,15 +1,20 @@
 """Copies between layouts and types."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import index
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant, Views
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32, I8, I16, I32, Type, type_named
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.quants import WEIGHT_TYPES
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, require
-from ggml_gpu.ops.split import ELEMENTS, Views, fitting
+from ggml_gpu.cpu.quants import WEIGHT_TYPES, WeightType
+from ggml_gpu.ops.base import Op, apply, expect_tensors
+from ggml_gpu.ops.grids import grid_views
+from ggml_gpu.ops.split import ELEMENTS, fitting
+from ggml_gpu.ops.target import Target
 
 __all__ = ["cast", "cont", "cont_1d", "cont_2d", "cont_3d", "cont_4d", "cpy", "dup"]
 
@@ -21,6 +26,13 @@ FROM_FLOAT = (
 )
 
 _THREADS = 256
+
+
+@dataclass(frozen=True)
+class _Copy(Variant):
+    unit: int
+    kind: WeightType | None  # of a quantized source
+    out_kind: WeightType | None
 
 
 def cont(a: Tensor) -> Tensor:
@@ -108,8 +120,7 @@ def _plan(node: Node, target: Target) -> Plan:
             out = View.packed(out.type, a.ne, out.memory, out.offset)
         else:
             if not a.contiguous:
-                small = a.packed_size <= target.hardware.binding_size
-                gathered = View.packed(a.type, a.ne, scratch="gathered copy" if small else None)
+                gathered = View.packed(a.type, a.ne, scratch="gathered copy")
                 yield from copy_bits(a, gathered, target)
                 a = gathered
             a = View.packed(a.type, out.ne, a.memory, a.offset)
@@ -127,14 +138,14 @@ def copy_bits(source: View, out: View, target: Target) -> Plan:
         a, out = views["a"], views["out"]
         if a.contiguous and out.contiguous and (a.offset | out.offset | a.packed_size) % 16 == 0:
             words = {name: View.packed(I32, [a.packed_size // 4], v.memory, v.offset) for name, v in views.items()}
-            yield Dispatch("ops/copy_quads", ceil_div(a.packed_size // 16, _THREADS), _THREADS, words)
+            yield Dispatch(Variant("ops/copy_quads"), ceil_div(a.packed_size // 16, _THREADS), _THREADS, words, OUT)
             continue
         # Blocks move as the widest integers that the sizes and places allow.
         dense = a.dense_rows and out.dense_rows
-        run = a.type.size * (a.blocks[0] if dense else 1)
-        places = [run, *(at for view in (a, out) for at in (view.offset, *view.nb[dense:]))]
+        stretch = a.type.size * (a.blocks[0] if dense else 1)
+        places = [stretch, *(at for view in (a, out) for at in (view.offset, *view.nb[dense:]))]
         unit = next(type for type in (I32, I16, I8) if all(at % type.size == 0 for at in places))
-        parts = run // unit.size
+        parts = stretch // unit.size
         units = {name: replace(view, type=unit, ne=view.blocks) for name, view in views.items()}
         if dense:
             yield _copy(
@@ -159,17 +170,11 @@ def _copy(views: Views) -> Dispatch:
 
 def copying(shader: str, views: Views, elements: int, params: dict[str, int]) -> Dispatch:
     """A dispatch of a kernel that moves this many elements from "a" to "out" through copy_unit.wgsl."""
-    out = views["out"]
+    a, out = views["a"], views["out"]
     unit = out.type.block if out.type.block > 1 else 4 if in_quads(out) else 1
     threads = _THREADS if unit <= 4 else 64
-    return Dispatch(
-        shader,
-        ceil_div(elements // unit, threads),
-        threads,
-        views,
-        params,
-        {"unit": unit, "kind": WEIGHT_TYPES.get(views["a"].type.name), "out_kind": WEIGHT_TYPES.get(out.type.name)},
-    )
+    variant = _Copy(shader, unit, WEIGHT_TYPES.get(a.type.name), WEIGHT_TYPES.get(out.type.name))
+    return Dispatch(variant, ceil_div(elements // unit, threads), threads, {**views, **grid_views(a.type)}, OUT, params)
 
 
 def in_quads(out: View) -> bool:

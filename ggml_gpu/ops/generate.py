@@ -1,23 +1,25 @@
 """Ops that make each element of their result from its index."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
-from ggml_gpu.core.tensor import Tensor, Work
+from ggml_gpu.core.dispatch import OUT, Dispatch, Params, Plan, Views
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
+from ggml_gpu.core.tensor import Engine, Tensor, Work
 from ggml_gpu.core.types import F32, I32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, check, expect, expect_tensors, op_params, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 from ggml_gpu.ops.copy import FLOATS, in_quads
 from ggml_gpu.ops.indexed import as_column
-from ggml_gpu.ops.split import ELEMENTS, ROWS, Views, footprint, placed
-
-if TYPE_CHECKING:
-    from ggml_gpu.api.executor import Executor
+from ggml_gpu.ops.split import ELEMENTS, ROWS, footprint, placed
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import ByUnit
 
 __all__ = ["add_id", "arange", "diag", "fill", "pad_reflect_1d", "repeat", "repeat_4d", "timestep_embedding", "tri"]
 
@@ -33,7 +35,7 @@ def fill(a: Tensor, c: float) -> Tensor:
     return apply("fill", View.packed(a.view.type, a.ne), a.ndim, a, params=op_params("fill", "f", c))
 
 
-def arange(device: "Executor", start: float, stop: float, step: float) -> Tensor:
+def arange(device: Engine, start: float, stop: float, step: float) -> Tensor:
     """F32 values from `start` to just before `stop`. The device stands for ggml's context."""
     params = op_params("arange", "3f", start, stop, step)
     first, end, stride = np.frombuffer(params, "<f4")
@@ -41,7 +43,7 @@ def arange(device: "Executor", start: float, stop: float, step: float) -> Tensor
         count = float((end - first) / stride)
     expect(end > first and 0 < count <= _FAR, f"arange: steps of {step} do not lead up from {start} to {stop}")
     node = Node("arange", View.packed(F32, [math.ceil(count)]), (), params.ljust(64, b"\0"))
-    check(node, device.target)
+    device.check(node)
     return Tensor(device, node.out, 1, Work(node, ()))
 
 
@@ -111,7 +113,7 @@ def timestep_embedding(timesteps: Tensor, dim: int, max_period: int) -> Tensor:
 def _generated(
     shader: str,
     whole: Views,
-    params: Mapping[str, int | float],
+    params: Params,
     target: Target,
     axes: Sequence[int] = ELEMENTS,
     uncut: Views | None = None,
@@ -122,7 +124,7 @@ def _generated(
         groups = ceil_div(out.elements // unit, _THREADS)
         place = {"first0": origin[0], "first1": origin[1]}
         bound = {**views, **(uncut or {})}
-        yield Dispatch(f"ops/generate/{shader}", groups, _THREADS, bound, {**params, **place}, {"unit": unit})
+        yield Dispatch(ByUnit(f"ops/generate/{shader}", unit), groups, _THREADS, bound, OUT, {**params, **place})
 
 
 def filled(out: View, value: float, target: Target) -> Plan:

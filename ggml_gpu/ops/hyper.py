@@ -1,20 +1,29 @@
 """DeepSeek V4's hyper-connections, which keep several streams of each token's residual."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Params, Plan, Views
+from ggml_gpu.core.errors import expect
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, op_params
-from ggml_gpu.ops.split import Views, fitting
+from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors, op_params
+from ggml_gpu.ops.split import fitting
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import Chained
 
 __all__ = ["dsv4_hc_comb", "dsv4_hc_post", "dsv4_hc_pre", "dsv4_hc_pre_gated"]
 
 _THREADS = 128
 _MIXES = 24  # for four streams: four for pre, four for post and sixteen for comb
+
+
+@dataclass(frozen=True)
+class _Streams(Chained):
+    gated: bool = False
 
 
 def dsv4_hc_pre(x: Tensor, weights: Tensor) -> Tensor:
@@ -73,11 +82,10 @@ def _check(node: Node, target: Target) -> None:
     rows.require_short(steps, rows.THREAD_STEPS, target)
 
 
-def _by_element(shader: str, whole: Views, target: Target, params: Mapping[str, float], **constants: Hashable) -> Plan:
-    constants |= {"unit": 1, "fuses_chains": target.profile.fuses_chains}
+def _by_element(shader: str, whole: Views, target: Target, params: Params, gated: bool = False) -> Plan:
+    variant = _Streams(f"ops/hyper/{shader}", fuses_chains=target.profile.fuses_chains, gated=gated)
     for views in fitting(whole, (2,), target):
-        groups = ceil_div(views["out"].elements, _THREADS)
-        yield Dispatch(f"ops/hyper/{shader}", groups, _THREADS, views, params, constants)
+        yield Dispatch(variant, ceil_div(views["out"].elements, _THREADS), _THREADS, views, OUT, params)
 
 
 def _plan_pre(node: Node, target: Target) -> Plan:

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.dispatch import Plan, Views
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32, I32, I64
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors
 from ggml_gpu.ops.copy import FLOATS, FROM_FLOAT, copy_bits, copying
-from ggml_gpu.ops.split import ELEMENTS, Views, halves, next_cut
+from ggml_gpu.ops.split import ELEMENTS, halves, next_cut
+from ggml_gpu.ops.target import Target
 
 __all__ = ["get_rows", "set_rows"]
 

@@ -1,19 +1,31 @@
 """Linear algebra other than mul_mat."""
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from dataclasses import dataclass
+
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import solve_tri_vector
 from ggml_gpu.cpu.orders import ThreadOrder
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, check, expect, expect_shapes, expect_tensors, plan, require
+from ggml_gpu.ops.base import Op, apply, check, expect_shapes, expect_tensors, plan
 from ggml_gpu.ops.matmul import floats
 from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.split import fitting
+from ggml_gpu.ops.target import Target
 
 __all__ = ["out_prod", "solve_tri"]
 
 _THREADS = 64
+
+
+@dataclass(frozen=True)
+class _Solve(Variant):
+    tail_vector: int
 
 
 def out_prod(a: Tensor, b: Tensor) -> Tensor:
@@ -82,14 +94,13 @@ def _check_solve(node: Node, target: Target) -> None:
 
 def _plan_solve(node: Node, target: Target) -> Plan:
     columns, size = node.out.ne[:2]
-    strided = 4 if target.profile.fuses_chains else 2  # gcc's vector down one column of several, by its tuning alone
-    constants = {"tail_vector": target.profile.dot["f32"].tail_vector if columns == 1 else strided}
-    at_once = max(rows.THREAD_STEPS // (size + 2), 1) if target.hardware.software else size
+    variant = _Solve("ops/solve_tri", solve_tri_vector(columns, target.profile))
+    at_once = max(rows.THREAD_STEPS // (size + 2), 1) if target.hardware.limits_loops else size
     for views in fitting({"a": node.source(0), "b": node.source(1), "out": node.out}, (2, 3), target):
         groups = ceil_div(views["out"].elements // size, _THREADS)
         for first in range(0, size, at_once):
             params = {"first": first, "last": min(first + at_once, size)}
-            yield Dispatch("ops/solve_tri", groups, _THREADS, views, params, constants)
+            yield Dispatch(variant, groups, _THREADS, views, OUT, params)
 
 
 Op(_check_outer, _plan_outer).register("out_prod")

@@ -1,15 +1,26 @@
 """Normalizing rows, and groups of channels."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant, Views
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, require
-from ggml_gpu.ops.split import ROWS, Views, fitting, footprint
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
+from ggml_gpu.ops.split import ROWS, fitting, footprint
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import Chained
 
 __all__ = ["group_norm", "l2_norm", "norm", "rms_norm"]
+
+
+@dataclass(frozen=True)
+class _Norm(Variant):
+    vector: int
 
 
 def rms_norm(a: Tensor, eps: float) -> Tensor:
@@ -69,11 +80,13 @@ def _plan(node: Node, target: Target) -> Plan:
     params = {"eps": node.unpack("f")[0]}
     for views in fitting({"a": node.source(0), "out": node.out}, ROWS, target):
         if _strided_norm(node):
-            yield rows.thread_per_row("ops/norm_strided", views, params, fuses_chains=target.profile.fuses_chains)
+            yield rows.thread_per_row(
+                Chained("ops/norm_strided", fuses_chains=target.profile.fuses_chains), views, params
+            )
         elif node.op == "norm":
-            yield rows.group_per_row("ops/norm", views, params, vector=target.profile.vector)
+            yield rows.group_per_row(_Norm("ops/norm", target.profile.vector), views, params)
         else:
-            yield rows.group_per_row(f"ops/{node.op}", views, params)
+            yield rows.group_per_row(Variant(f"ops/{node.op}"), views, params)
 
 
 def _channels(node: Node) -> int:
@@ -107,7 +120,7 @@ def _plan_groups(node: Node, target: Target) -> Plan:
         contiguous = all(view.contiguous for view in views.values())
         params = {"eps": node.unpack("if")[1], "channels": channels, "contiguous": int(contiguous)}
         threads = rows.group_size(ne[0] * ne[1] * channels)
-        yield Dispatch("ops/group_norm", ceil_div(ne[2], channels) * ne[3], threads, views, params)
+        yield Dispatch(Variant("ops/group_norm"), ceil_div(ne[2], channels) * ne[3], threads, views, OUT, params)
 
 
 Op(_check, _plan).register("rms_norm", "norm", "l2_norm")

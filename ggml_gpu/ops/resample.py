@@ -6,13 +6,19 @@ from operator import index
 
 import numpy as np
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan
+from ggml_gpu.core.enums import ENUMS, SCALE_FLAGS
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import ENUMS, SCALE_FLAGS, Op, Plan, apply, expect, expect_tensors, op_params, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 from ggml_gpu.ops.copy import in_quads
 from ggml_gpu.ops.rows import THREAD_STEPS, require_short, require_types
 from ggml_gpu.ops.split import ELEMENTS, placed
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import ByUnit
 
 __all__ = ["interpolate", "upscale"]
 
@@ -89,8 +95,8 @@ def _plan(node: Node, target: Target) -> Plan:
             place |= {f"skipped{axis}": how.nearest(axis, first[axis]) for axis in (2, 3)}
             unit = 4 if how.shader == "nearest" and in_quads(out) else 1
             groups = ceil_div(out.elements // unit, _THREADS)
-            shader = f"ops/upscale/{how.shader}"
-            yield Dispatch(shader, groups, _THREADS, {"a": a, "out": out}, {**params, **place}, {"unit": unit})
+            variant = ByUnit(f"ops/upscale/{how.shader}", unit)
+            yield Dispatch(variant, groups, _THREADS, {"a": a, "out": out}, OUT, {**params, **place})
 
 
 def _with_source(

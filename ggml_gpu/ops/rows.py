@@ -1,17 +1,15 @@
 """What the ops share that work along whole rows."""
 
-from collections.abc import Hashable, Mapping
-
-from ggml_gpu.core.graph import Dispatch, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Params, Variant, Views
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import require
-from ggml_gpu.ops.split import Views, footprint
+from ggml_gpu.ops.split import footprint
+from ggml_gpu.ops.target import Target
 
-# lavapipe leaves every loop of an invocation after 65,535 iterations in all. These lengths stay within that.
+# The lengths that stay within the limit of an adapter that `limits_loops`.
 SUMMED_TERMS = 1 << 19  # by a workgroup, through reduce.wgsl
 THREAD_STEPS = 60_000  # by one thread
-
-Params = Mapping[str, int | float]
 
 
 def group_size(length: int) -> int:
@@ -19,17 +17,18 @@ def group_size(length: int) -> int:
     return 64 if length <= 512 else 256
 
 
-def group_per_row(shader: str, views: Views, params: Params, **constants: Hashable) -> Dispatch:
-    return Dispatch(shader, views["a"].rows, group_size(views["a"].ne[0]), views, params, constants)
+def group_per_row(variant: Variant, views: Views, params: Params) -> Dispatch:
+    return Dispatch(variant, views["a"].rows, group_size(views["a"].ne[0]), views, OUT, params)
 
 
-def thread_per_row(shader: str, views: Views, params: Params, **constants: Hashable) -> Dispatch:
+def thread_per_row(variant: Variant, views: Views, params: Params) -> Dispatch:
     rows = views["a"].rows
-    return Dispatch(shader, ceil_div(rows, 32), 32, views, {**params, "rows": rows}, constants)
+    return Dispatch(variant, ceil_div(rows, 32), 32, views, OUT, {**params, "rows": rows})
 
 
 def require_short(length: int, limit: int, target: Target) -> None:
-    require(length <= limit or not target.hardware.software, f"a software adapter takes at most {limit:,} at a time")
+    short = length <= limit or not target.hardware.limits_loops
+    require(short, f"a software adapter takes at most {limit:,} at a time")
 
 
 def require_rows_fit(target: Target, *views: View) -> None:

@@ -1,17 +1,26 @@
 """The soft maximum of each row, with attention's mask, ALiBi and sinks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.dispatch import Plan, Variant
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, op_params, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 from ggml_gpu.ops.split import ROWS, placed
+from ggml_gpu.ops.target import Target
 
 __all__ = ["soft_max", "soft_max_ext"]
 
-_SOFTWARE_LENGTH = 1 << 20
+_MAX_LOOPED_LENGTH = 1 << 20  # on an adapter that limits loops
+
+
+@dataclass(frozen=True)
+class _SoftMax(Variant):
+    vector: int
+    alibi: bool
 
 
 def soft_max(a: Tensor) -> Tensor:
@@ -49,7 +58,7 @@ def _check(node: Node, target: Target) -> None:
         rows.require_types(mask, "f16", "f32")
     if sinks := node.optional(2):
         rows.require_types(sinks, "f32")
-    rows.require_short(a.ne[0], _SOFTWARE_LENGTH, target)
+    rows.require_short(a.ne[0], _MAX_LOOPED_LENGTH, target)
     rows.require_rows_fit(target, a)
 
 
@@ -63,7 +72,7 @@ def _plan(node: Node, target: Target) -> Plan:
     alibi = mask is not None and max_bias > 0
     for views, origin in placed(whole, ROWS, target):
         params = {"scale": scale, "max_bias": max_bias, "heads": node.out.ne[2], "first_head": origin[2]}
-        yield rows.group_per_row("ops/soft_max", views, params, vector=target.profile.vector, alibi=alibi)
+        yield rows.group_per_row(_SoftMax("ops/soft_max", target.profile.vector, alibi), views, params)
 
 
 Op(_check, _plan).register("soft_max")

@@ -1,20 +1,31 @@
 """Sorting rows, with the CPU's order among ties."""
 
+from dataclasses import dataclass
 from operator import index
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import I32, I64
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, expect, expect_tensors, op_params, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 from ggml_gpu.ops.split import ROWS, fitting
+from ggml_gpu.ops.target import Target
 
 __all__ = ["argsort", "argsort_top_k", "top_k"]
 
-_RUN = 256  # the items that a workgroup sorts by itself
+_TILE = 256  # the items that a workgroup sorts by itself
 # The longest rows that one thread can sort within lavapipe's limit on loops.
-_SOFTWARE_LENGTH = {"argsort": 1024, "top_k": 2048}
+_MAX_LOOPED_LENGTH = {"argsort": 1024, "top_k": 2048}
+
+
+@dataclass(frozen=True)
+class _Finish(Variant):
+    top_k: bool
 
 
 def argsort(a: Tensor, order: str) -> Tensor:
@@ -58,7 +69,7 @@ def _check(node: Node, target: Target) -> None:
     evenly = all(a.ne[axis] == 1 or a.nb[axis] == a.nb[1] * a.ne[1] * a.ne[2] ** (axis - 2) for axis in (2, 3))
     require(evenly, "the CPU reads the wrong rows unless they are evenly spaced")
     require(node.op == "top_k" or node.unpack("i")[0] in (0, 1), "there is no such order")
-    rows.require_short(a.ne[0], _SOFTWARE_LENGTH[node.op], target)
+    rows.require_short(a.ne[0], _MAX_LOOPED_LENGTH[node.op], target)
     rows.require_rows_fit(target, View.packed(I64, a.ne))
 
 
@@ -69,18 +80,23 @@ def _plan(node: Node, target: Target) -> Plan:
     for piece in fitting(whole, ROWS, target):
         a = piece["a"]
         views = {"a": a, "out": piece["out"]}
-        if length > _RUN:
+        if length > _TILE:
             done, spare = (View.packed(I64, a.ne, scratch=f"sorted items {side}") for side in "ab")
-            yield Dispatch("ops/sort/tiles", a.rows * ceil_div(length, _RUN), _RUN, {"a": a, "sorted": done}, params)
-            for width in (_RUN << step for step in range(((length - 1) // _RUN).bit_length())):
-                sizes = {"count": a.elements, "length": length, "width": width}
+            groups = a.rows * ceil_div(length, _TILE)
+            yield Dispatch(Variant("ops/sort/tiles"), groups, _TILE, {"a": a, "sorted": done}, ("sorted",), params)
+            for width in (_TILE << step for step in range(((length - 1) // _TILE).bit_length())):
+                sizes, halves = (
+                    {"count": a.elements, "length": length, "width": width},
+                    {"tiles": done, "sorted": spare},
+                )
                 yield Dispatch(
-                    "ops/sort/merge", ceil_div(a.elements, _RUN), _RUN, {"tiles": done, "sorted": spare}, sizes
+                    Variant("ops/sort/merge"), ceil_div(a.elements, _TILE), _TILE, halves, ("sorted",), sizes
                 )
                 done, spare = spare, done
             views["sorted"] = done
-        threads = 64 if length <= 64 else _RUN
-        yield Dispatch("ops/sort/finish", a.rows, threads, views, params, {"top_k": node.op == "top_k"})
+        threads = 64 if length <= 64 else _TILE
+        writes = ("out", "sorted") if "sorted" in views else OUT  # a row with ties is sorted again in that place
+        yield Dispatch(_Finish("ops/sort/finish", node.op == "top_k"), a.rows, threads, views, writes, params)
 
 
 Op(_check, _plan).register("argsort", "top_k")

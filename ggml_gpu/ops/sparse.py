@@ -2,18 +2,23 @@
 
 import math
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, require
+from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors
 from ggml_gpu.ops.copy import copy_bits
 from ggml_gpu.ops.generate import filled
 from ggml_gpu.ops.linear import as_floats, check_as_floats
 from ggml_gpu.ops.matmul import floats
-from ggml_gpu.ops.matmul.product import Product, scratch_limit
+from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.split import ROWS, fitting
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import Chained
 
 __all__ = ["lightning_indexer", "top_k_mask"]
 
@@ -83,7 +88,8 @@ def _plan_mask(node: Node, target: Target) -> Plan:
     params = {"members": members, "picks": picks, "items": items}
     for views in fitting(whole | {"out": node.out}, ROWS, target):
         bound = {**views, "blocks": blocks} if blocks else views
-        yield Dispatch("ops/sparse/top_k_mask", views["out"].rows * ceil_div(items, _THREADS), _THREADS, bound, params)
+        groups = views["out"].rows * ceil_div(items, _THREADS)
+        yield Dispatch(Variant("ops/sparse/top_k_mask"), groups, _THREADS, bound, OUT, params)
 
 
 def _check_indexer(node: Node, target: Target) -> None:
@@ -94,7 +100,7 @@ def _check_indexer(node: Node, target: Target) -> None:
     require(q.ne[0] and q.ne[1], "there must be a head, and it cannot be empty")
     check_as_floats(k.slice(3, 0, 1), target)
     rows.require_short(q.ne[1], rows.THREAD_STEPS, target)
-    require(_token_size(node) <= scratch_limit(target), "one token has too many heads and keys for this adapter")
+    require(_token_size(node) <= target.scratch_size, "one token has too many heads and keys for this adapter")
 
 
 def _token_size(node: Node) -> int:
@@ -105,8 +111,8 @@ def _token_size(node: Node) -> int:
 
 def _plan_indexer(node: Node, target: Target) -> Plan:
     """The dot products go through mul_mat's kernels into scratch, as many tokens at a time as fit there."""
-    tokens, at_once = node.out.ne[1], scratch_limit(target) // _token_size(node)
-    constants = {"unit": 1, "fuses_chains": target.profile.fuses_chains}
+    tokens, at_once = node.out.ne[1], target.scratch_size // _token_size(node)
+    variant = Chained("ops/sparse/indexer", fuses_chains=target.profile.fuses_chains)
     for stream in range(node.out.ne[3]):
         q, k, weights, mask, out = (
             view.slice(3, stream % view.ne[3], stream % view.ne[3] + 1)
@@ -121,7 +127,7 @@ def _plan_indexer(node: Node, target: Target) -> Plan:
             some = {"weights": weights, "mask": mask, "out": out}
             views = {"dots": dots} | {name: view.slice(1, first, last) for name, view in some.items()}
             groups = ceil_div(views["out"].elements, _THREADS)
-            yield Dispatch("ops/sparse/indexer", groups, _THREADS, views, {}, constants)
+            yield Dispatch(variant, groups, _THREADS, views, OUT)
 
 
 def _dots(keys: View, queries: View, dots: View, target: Target) -> Plan:

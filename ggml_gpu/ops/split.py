@@ -1,16 +1,15 @@
 """Cutting an op whose views are too large for one binding into pieces that fit."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from ggml_gpu.core.graph import Target
+from ggml_gpu.core.dispatch import Views
+from ggml_gpu.core.errors import require
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import require
+from ggml_gpu.ops.target import Target
 
 ROWS = (1, 2, 3)
 ELEMENTS = (0, 1, 2, 3)
-
-Views = Mapping[str, View]
 
 
 def fitting(views: Views, axes: Sequence[int], target: Target) -> Iterator[Views]:

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32, I32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_tensors, require
+from ggml_gpu.ops.base import Op, apply, expect_tensors
 from ggml_gpu.ops.split import ROWS, fitting, footprint
+from ggml_gpu.ops.target import Target
 
 __all__ = ["argmax", "cumsum", "mean", "sum", "sum_rows"]
 
@@ -62,7 +65,7 @@ def _check_rows(node: Node, target: Target) -> None:
 def _plan_sum_rows(node: Node, target: Target) -> Plan:
     a = node.source(0)
     for views in fitting({"a": a, "out": node.out}, ROWS, target):
-        yield rows.group_per_row("ops/sum_rows", views, {"divisor": a.ne[0] if node.op == "mean" else 1})
+        yield rows.group_per_row(Variant("ops/sum_rows"), views, {"divisor": a.ne[0] if node.op == "mean" else 1})
 
 
 def _plan_cumsum(node: Node, target: Target) -> Plan:
@@ -70,12 +73,12 @@ def _plan_cumsum(node: Node, target: Target) -> Plan:
     for views in fitting({"a": node.source(0), "out": node.out}, ROWS, target):
         for first in range(0, length, rows.THREAD_STEPS):
             so_far = replace(views["a"], ne=(min(first + rows.THREAD_STEPS, length), *views["a"].ne[1:]))
-            yield rows.thread_per_row("ops/cumsum", {**views, "a": so_far}, {"first": first})
+            yield rows.thread_per_row(Variant("ops/cumsum"), {**views, "a": so_far}, {"first": first})
 
 
 def _plan_argmax(node: Node, target: Target) -> Plan:
     for views in fitting({"a": node.source(0), "out": node.out.permuted(1, 0, 2, 3)}, ROWS, target):
-        yield rows.group_per_row("ops/argmax", views, {})
+        yield rows.group_per_row(Variant("ops/argmax"), views, {})
 
 
 def _check_sum(node: Node, target: Target) -> None:
@@ -92,7 +95,7 @@ def _plan_sum(node: Node, target: Target) -> Plan:
         "row_length": a.ne[0] if a.dense_rows else a.elements,
         "contiguous": int(a.contiguous),
     }
-    yield Dispatch("ops/sum", 1, 256, {"a": a, "out": node.out}, params)
+    yield Dispatch(Variant("ops/sum"), 1, 256, {"a": a, "out": node.out}, OUT, params)
 
 
 Op(_check_rows, _plan_sum_rows).register("sum_rows", "mean")

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 from operator import index
 
+from ggml_gpu.core.errors import expect
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import expect, expect_tensors
+from ggml_gpu.ops.base import expect_tensors
 
 __all__ = ["permute", "reshape", "reshape_1d", "reshape_2d", "reshape_3d", "reshape_4d", "transpose"]
 __all__ += ["view_1d", "view_2d", "view_3d", "view_4d"]

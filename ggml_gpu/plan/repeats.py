@@ -1,34 +1,44 @@
-"""Dropping work whose result is still in scratch: the rope table of every layer, or activations quantized twice."""
+"""Skipping work whose result is still in scratch: the rope table of every layer, or activations quantized twice."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
 
-from ggml_gpu.core.graph import Dispatch
-from ggml_gpu.core.view import Memory, View
-from ggml_gpu.ops.base import Plan
-
-
-@dataclass
-class _Held:
-    recipe: Dispatch  # what filled the scratch, less the view that it filled
-    memories: list[Memory]  # that stand for this result; a program gives all of one name the same buffer
-
-    def is_spoilt_by(self, name: str, view: View) -> bool:
-        if view.memory.scratch == self.memories[0].scratch:
-            return view.memory not in self.memories
-        return name.startswith("out") and any(map(view.overlaps, self.recipe.views.values()))
+from ggml_gpu.core.dispatch import Dispatch
+from ggml_gpu.plan.schedule import any_overlap
 
 
-def without_repeats(plan: Plan) -> Plan:
-    held: list[_Held] = []
-    for dispatch in plan:
-        made = None
-        if dispatch.prepares:
-            inputs = {name: view for name, view in dispatch.views.items() if name != dispatch.prepares}
-            made = _Held(replace(dispatch, views=inputs), [dispatch.views[dispatch.prepares].memory])
-            if same := next((earlier for earlier in held if earlier.recipe == made.recipe), None):
-                same.memories += made.memories
-                continue
-        held = [one for one in held if not any(one.is_spoilt_by(*named) for named in dispatch.views.items())]
-        if made:
-            held.append(made)
-        yield dispatch
+def recipe(dispatch: Dispatch) -> Hashable:
+    """All that decides a dispatch's result, but for where its views lie and what they hold."""
+    layouts = tuple((name, view.type, view.ne, view.nb) for name, view in dispatch.views.items())
+    return dispatch.variant, layouts, repr(dispatch.params)  # as text, in which -0.0 is not 0.0
+
+
+class Repeats:
+    """It is shown each dispatch in turn."""
+
+    def __init__(self) -> None:
+        self._held: list[Dispatch] = []
+
+    def skips(self, dispatch: Dispatch) -> bool:
+        if dispatch.reusable and any(
+            one.views == dispatch.views and recipe(one) == recipe(dispatch) for one in self._held
+        ):
+            return True
+        written = dispatch.written
+        self._held = [one for one in self._held if not any_overlap(written, list(one.views.values()))]
+        if dispatch.reusable:
+            self._held.append(dispatch)
+        return False
+
+
+def shareable(dispatches: Sequence[Dispatch]) -> Iterator[int]:
+    """The reusable dispatches whose result may be taken from earlier graphs, and left for later ones.
+
+    No other dispatch here writes any of their views' bytes, or their scratch.
+    """
+    for index, dispatch in enumerate(dispatches):
+        if dispatch.reusable:
+            scratch = dispatch.written[0].memory
+            others = [other.views[name] for other in dispatches if other is not dispatch for name in other.writes]
+            clean = not any(view.memory is scratch for view in others) and not any_overlap(others, dispatch.read)
+            if clean and not any(view.memory.scratch for view in dispatch.read):
+                yield index

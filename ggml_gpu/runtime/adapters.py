@@ -4,9 +4,9 @@ import functools
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import wgpu
+from wgpu._classes import GPUAdapter
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from ggml_gpu.core.errors import DeviceError
@@ -21,11 +21,8 @@ class Adapter:
     driver: str
     api: str
     kind: str
-    handle: Any = field(repr=False, compare=False)
-
-    @property
-    def software(self) -> bool:
-        return self.kind == "CPU"
+    vendor: str
+    handle: GPUAdapter = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.api}, {self.driver})"
@@ -40,11 +37,11 @@ def adapters() -> tuple[Adapter, ...]:
         set_instance_extras(backends=["Primary"])
     found = [handle for handle in wgpu.gpu.enumerate_adapters_sync() if handle.info["backend_type"] != "OpenGL"]
     found.sort(key=lambda handle: _PREFERENCE.get(handle.info["adapter_type"], 2))
-    fields = ("device", "description", "backend_type", "adapter_type")
+    fields = ("device", "description", "backend_type", "adapter_type", "vendor")
     return tuple(
-        Adapter(index, name, driver, api, kind, handle)
+        Adapter(index, name, driver, api, kind, vendor, handle)
         for index, handle in enumerate(found)
-        for name, driver, api, kind in [[handle.info[key] for key in fields]]
+        for name, driver, api, kind, vendor in [[handle.info[key] for key in fields]]
     )
 
 

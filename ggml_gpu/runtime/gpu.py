@@ -1,25 +1,29 @@
-"""An opened adapter: its memory and its compiled shaders."""
+"""An opened adapter: its limits, its memory and its queue."""
 
 import functools
+import os
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import wgpu
+from wgpu._classes import GPUBuffer, GPUCommandBuffer
 
+from ggml_gpu.core.dispatch import ALIGNMENT
 from ggml_gpu.core.errors import DeviceError, OutOfMemoryError
-from ggml_gpu.core.graph import Dispatch, Hardware, round_up
+from ggml_gpu.core.hardware import Hardware
+from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.view import Memory
-from ggml_gpu.runtime import native, shaders
+from ggml_gpu.runtime import native
 from ggml_gpu.runtime.adapters import Adapter
 from ggml_gpu.runtime.arithmetic import Arithmetic
-from ggml_gpu.runtime.shaders import ALIGNMENT
+from ggml_gpu.runtime.pipelines import Pipelines
 from ggml_gpu.runtime.stopwatch import Stopwatch
 
 MAX_MEMORY = 1 << 40  # refused without asking the driver
 _MAX_HELD_BACK = 64 << 20
+_MAX_DOUBLED_SCRATCH = 128 << 20
 F64_FEATURES = {"shader-f64", "shader-int64"}  # the integers give access to a double's bits
 _CLOCK_FEATURES = {"timestamp-query", "timestamp-query-inside-passes"}
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
@@ -40,79 +44,74 @@ class Gpu:
         self.buffer_size: int = min(limits["max-buffer-size"], 1 << 32) // ALIGNMENT * ALIGNMENT
         self.binding_size: int = min(limits["max-storage-buffer-binding-size"], self.buffer_size, 1 << 31)
         self.lock = threading.RLock()  # scratch and staging buffers are shared
-        self.dispatched: Counter[str] = Counter()
+        self.pipelines = Pipelines(self.device)
+        self.dispatched: Counter[str] = Counter()  # by shader
         self.stopwatch: Stopwatch | None = None  # while it is set, it times every program
-        self._buffers: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._scratch: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
-        self._pipelines: dict[Hashable, Any] = {}
-        self._layouts: dict[int, Any] = {}
+        self._buffers: weakref.WeakKeyDictionary[Memory, list[GPUBuffer]] = weakref.WeakKeyDictionary()
+        self._scratch: weakref.WeakValueDictionary[Memory, Memory] = weakref.WeakValueDictionary()
         self._held_back = 0
 
     def hardware(self, arithmetic: Arithmetic) -> Hardware:
         return Hardware(
+            vendor=self.adapter.vendor,
+            kind=self.adapter.kind,
             binding_size=self.binding_size - 2 * ALIGNMENT,  # a binding is widened at both ends
             workgroup_memory=self.device.limits["max-compute-workgroup-storage-size"],
-            software=self.adapter.software,
+            limits_loops=self.adapter.kind == "CPU",  # no driver reports it, so every software one is taken to
             fast_floats=arithmetic.fma != "integer",
         )
 
     @property
+    def memory_size(self) -> int:
+        """A bound on it. A software driver is promised any amount, and the process is killed when it fills that."""
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if self.adapter.kind == "CPU" else MAX_MEMORY
+
+    @property
     def memory_in_use(self) -> int:
-        return sum(buffer.size for buffer in self._buffers)
+        return sum(buffer.size for buffers in self._buffers.values() for buffer in buffers)
 
-    def new_buffer(self, size: int) -> Any:
+    def allocate(self, memory: Memory) -> list[GPUBuffer]:
+        """The memory's buffers, each but the last of `buffer_size`. New ones hold zeros, or its contents."""
+        if buffers := self._buffers.get(memory):
+            return buffers
+        require_possible(memory)
+        starts = range(0, max(memory.size, 1), self.buffer_size)
+        buffers = self._buffers[memory] = [self._new_buffer(min(self.buffer_size, memory.size - at)) for at in starts]
+        if memory.contents:
+            for buffer, at in zip(buffers, starts, strict=True):
+                native.write_buffer(self.device, buffer, 0, memoryview(memory.contents)[at : at + self.buffer_size])
+        return buffers
+
+    def _new_buffer(self, size: int) -> GPUBuffer:
         with native.gpu_errors(f"allocating {size:,} bytes on {self.adapter.name}"):
-            buffer = self.device.create_buffer(size=round_up(max(size, 1), ALIGNMENT), usage=_STORAGE)
-        self._buffers.add(buffer)
-        return buffer
+            return self.device.create_buffer(size=round_up(max(size, 1), ALIGNMENT), usage=_STORAGE)
 
-    def allocate(self, memory: Memory) -> None:
-        """Gives the memory its buffers, unless it has them. They start as zeros, except for scratch."""
-        if memory.buffers:
-            return
-        if memory.size > MAX_MEMORY:
-            raise OutOfMemoryError(f"out of GPU memory: a tensor of {memory.size:,} bytes is past the limit of 1 TiB")
-        if memory.scratch:
-            memory.buffers = [self.scratch(memory.scratch, memory.size)]
-        else:
-            starts = range(0, max(memory.size, 1), self.buffer_size)
-            memory.buffers = [self.new_buffer(min(self.buffer_size, memory.size - start)) for start in starts]
+    def free(self, memory: Memory) -> None:
+        """Lets go of its buffers now, not when the last view of it is collected."""
+        self._buffers.pop(memory, None)
 
-    def scratch(self, name: str, size: int) -> Any:
-        """The shared buffer of this name. It lives as long as something that uses it."""
-        buffer = self._scratch.get(name)
-        if buffer is None or buffer.size < size:
-            buffer = self._scratch[name] = self.new_buffer(size)
-        return buffer
+    def reserve(self, sizes: Mapping[Memory, int]) -> dict[Memory, Memory]:
+        """The real memory behind each scratch. While it is held, every program that fits it gets the same."""
+        reserved = {}
+        for scratch, size in sizes.items():
+            memory = self._scratch.get(scratch)
+            if memory is None or memory.size < size:
+                # Kept programs hold on to the smaller ones, whose total doubling keeps below the largest.
+                doubled = min(2 * memory.size, _MAX_DOUBLED_SCRATCH) if memory else 0
+                memory = self._scratch[scratch] = Memory(max(size, doubled))
+            reserved[scratch] = memory
+        return reserved
 
-    def pieces(self, memory: Memory, start: int, stop: int) -> Iterator[tuple[Any, int, int]]:
+    def pieces(self, memory: Memory, start: int, stop: int) -> Iterator[tuple[GPUBuffer, int, int]]:
         """The (buffer, offset, size) ranges that make up these bytes."""
-        self.allocate(memory)
+        buffers = self.allocate(memory)
         while start < stop:
             index, offset = divmod(start, self.buffer_size)
             size = min(stop - start, self.buffer_size - offset)
-            yield memory.buffers[index], offset, size
+            yield buffers[index], offset, size
             start += size
 
-    def layout(self, views: int) -> Any:
-        if views not in self._layouts:
-            entries = [
-                {"binding": index, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
-                for index, kind in enumerate(["uniform"] + ["storage"] * views)
-            ]
-            self._layouts[views] = self.device.create_bind_group_layout(entries=entries)
-        return self._layouts[views]
-
-    def pipeline(self, dispatch: Dispatch, arithmetic: Arithmetic) -> Any:
-        key = shaders.variant(dispatch), arithmetic
-        if key not in self._pipelines:
-            with native.gpu_errors(f"compiling {dispatch.shader}"):
-                module = native.trusted_module(self.device, shaders.source(dispatch, arithmetic), dispatch.shader)
-                layout = self.device.create_pipeline_layout(bind_group_layouts=[self.layout(len(dispatch.views))])
-                self._pipelines[key] = self.device.create_compute_pipeline(layout=layout, compute={"module": module})
-        return self._pipelines[key]
-
-    def submit(self, *commands: Any) -> int:
+    def submit(self, *commands: GPUCommandBuffer) -> int:
         return native.submit(self.device, commands)
 
     def hold_back(self, size: int) -> None:
@@ -129,6 +128,11 @@ class Gpu:
 
     def forget_held_back(self) -> None:
         self._held_back = 0
+
+
+def require_possible(memory: Memory) -> None:
+    if memory.size > MAX_MEMORY:
+        raise OutOfMemoryError(f"out of GPU memory: a tensor of {memory.size:,} bytes is past the limit of 1 TiB")
 
 
 @functools.cache

@@ -1,17 +1,32 @@
 """The calls that go to wgpu-native past wgpu-py's public API, because it lacks them or is too slow."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any, TypeAlias
 
-import wgpu
+from wgpu._classes import (
+    GPUBindGroupLayout,
+    GPUBuffer,
+    GPUCommandBuffer,
+    GPUCommandEncoder,
+    GPUComputePipeline,
+    GPUDevice,
+    GPUError,
+    GPUOutOfMemoryError,
+    GPUQuerySet,
+    GPUShaderModule,
+)
 from wgpu.backends.wgpu_native import _api
 
+from ggml_gpu.core.dispatch import Dispatch
 from ggml_gpu.core.errors import DeviceError, OutOfMemoryError
-from ggml_gpu.core.graph import Dispatch
 
-ffi, lib = _api.ffi, _api.lib
-checked = _api.libf  # the same functions, raising the errors that they report
+Handle: TypeAlias = Any  # a pointer of cffi, whose fields are known only at run time
+
+ffi: Any = _api.ffi
+lib: Any = _api.lib
+checked: Any = _api.libf  # the same functions, raising the errors that they report
 
 
 @contextmanager
@@ -19,14 +34,14 @@ def gpu_errors(doing: str) -> Iterator[None]:
     """Turns wgpu's errors into ours."""
     try:
         yield
-    except wgpu.GPUError as error:
+    except GPUError as error:
         cause = " ".join(str(error).split())
-        if isinstance(error, wgpu.GPUOutOfMemoryError) or "not enough memory" in cause.lower():
+        if isinstance(error, GPUOutOfMemoryError) or "not enough memory" in cause.lower():
             raise OutOfMemoryError(f"out of GPU memory while {doing}") from None
         raise DeviceError(f"the GPU failed while {doing}: {cause}") from error
 
 
-def trusted_module(device: Any, code: str, label: str) -> Any:
+def trusted_module(device: GPUDevice, code: str, label: str) -> GPUShaderModule:
     """Compiles WGSL without naga's index and loop checks. The planner keeps every access in range."""
     text, name = code.encode(), label.encode()
     c_text, c_name = ffi.from_buffer(text), ffi.from_buffer(name)
@@ -40,34 +55,70 @@ def trusted_module(device: Any, code: str, label: str) -> Any:
     return _api.GPUShaderModule(label, handle, device)
 
 
-def bind_group(device: Any, layout: Any, ranges: Sequence[tuple[Any, int, int]]) -> Any:
-    """Binds (buffer, offset, size) ranges in order. The result is released when it is collected."""
-    entries = ffi.new(
-        "WGPUBindGroupEntry[]",
-        [
-            {"binding": index, "buffer": buffer._internal, "offset": offset, "size": size}
-            for index, (buffer, offset, size) in enumerate(ranges)
-        ],
-    )
-    descriptor = ffi.new(
-        "WGPUBindGroupDescriptor *", {"layout": layout._internal, "entryCount": len(ranges), "entries": entries}
-    )
-    return ffi.gc(checked.wgpuDeviceCreateBindGroup(device._internal, descriptor), lib.wgpuBindGroupRelease)
+class BindGroups:
+    """Releases them when it is collected."""
+
+    def __init__(self, handles: list[Handle]) -> None:
+        self.handles = handles
+
+    def __del__(self, release: Callable[[Handle], None] = lib.wgpuBindGroupRelease) -> None:
+        for handle in self.handles:
+            release(handle)
 
 
-class Launch(NamedTuple):
-    pipeline: Any
-    group: Any
-    x: int
-    y: int
-    dispatch: Dispatch
+class Binder:
+    """Makes the same bind groups again and again, on other buffers and offsets.
+
+    A group is a layout and the (offset, size) of each binding. The first is in `uniform`, and never moves.
+    """
+
+    def __init__(
+        self,
+        device: GPUDevice,
+        uniform: GPUBuffer,
+        groups: Sequence[tuple[GPUBindGroupLayout, Sequence[tuple[int, int]]]],
+    ) -> None:
+        self._device, self._uniform = device, uniform
+        entries = [
+            (ffi.NULL, binding, uniform._internal, offset, size)
+            for _, ranges in groups
+            for binding, (offset, size) in enumerate(ranges)
+        ]
+        self._entries = ffi.new("WGPUBindGroupEntry[]", entries)
+        self._moving = [self._entries[index] for index, entry in enumerate(entries) if entry[1]]
+        self._descriptors = []
+        first = self._entries + 0
+        for layout, ranges in groups:
+            fields = {"layout": layout._internal, "entryCount": len(ranges), "entries": first}
+            self._descriptors.append(ffi.new("WGPUBindGroupDescriptor *", fields))
+            first += len(ranges)
+
+    def bind(self, places: Iterable[tuple[GPUBuffer, int]]) -> BindGroups:
+        """Takes a buffer and an offset for each binding that moves."""
+        for entry, (buffer, offset) in zip(self._moving, places, strict=True):
+            entry.buffer, entry.offset = buffer._internal, offset
+        groups: BindGroups = _create_bind_groups(self._device._internal, self._descriptors)
+        return groups
 
 
-def record_pass(encoder: Any, runs: Iterable[Iterable[Launch]], clock: Any = None) -> None:
-    """Errors surface when the encoder is finished. A query set as `clock` gets the time before and after each run."""
+def _bind_groups(device: Handle, descriptors: Sequence[Handle]) -> BindGroups:
+    return BindGroups(list(map(lib.wgpuDeviceCreateBindGroup, repeat(device), descriptors)))
+
+
+# Errors are looked for once, since that takes half as long as making a group.
+_create_bind_groups = checked._make_proxy_func("wgpuDeviceCreateBindGroup", _bind_groups)
+
+# A pipeline and the width and height of its grid, a bind group, and the dispatch that they stand for.
+Launch = tuple[tuple[GPUComputePipeline, int, int], Handle, Dispatch]
+
+
+def record_pass(
+    encoder: GPUCommandEncoder, batches: Iterable[Iterable[Launch]], clock: GPUQuerySet | None = None
+) -> None:
+    """Errors surface when the encoder is finished. `clock` gets the time before and after each batch."""
     handle = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
-    for number, launches in enumerate([(), *runs]):
-        for pipeline, group, x, y, _ in launches:
+    for number, launches in enumerate([(), *batches]):
+        for (pipeline, x, y), group, _ in launches:
             lib.wgpuComputePassEncoderSetPipeline(handle, pipeline._internal)
             lib.wgpuComputePassEncoderSetBindGroup(handle, 0, group, 0, ffi.NULL)
             lib.wgpuComputePassEncoderDispatchWorkgroups(handle, x, y, 1)
@@ -77,21 +128,21 @@ def record_pass(encoder: Any, runs: Iterable[Iterable[Launch]], clock: Any = Non
     lib.wgpuComputePassEncoderRelease(handle)
 
 
-def seconds_per_tick(device: Any) -> float:
+def seconds_per_tick(device: GPUDevice) -> float:
     return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal)) * 1e-9
 
 
-def write_buffer(device: Any, buffer: Any, offset: int, data: memoryview) -> None:
+def write_buffer(device: GPUDevice, buffer: GPUBuffer, offset: int, data: memoryview) -> None:
     checked.wgpuQueueWriteBuffer(device.queue._internal, buffer._internal, offset, ffi.from_buffer(data), len(data))
 
 
-def submit(device: Any, commands: Sequence[Any]) -> int:
+def submit(device: GPUDevice, commands: Sequence[GPUCommandBuffer]) -> int:
     """Returns the submission's number, for `wait`."""
     handles = ffi.new("WGPUCommandBuffer[]", [one._internal for one in commands])
     return int(checked.wgpuQueueSubmitForIndex(device.queue._internal, len(commands), handles))
 
 
-def wait(device: Any, submission: int | None = None) -> None:
+def wait(device: GPUDevice, submission: int | None = None) -> None:
     """Blocks until one submission, or all of them, has finished."""
     index = ffi.NULL if submission is None else ffi.new("WGPUSubmissionIndex *", submission)
     checked.wgpuDevicePoll(device._internal, True, index)
@@ -102,7 +153,9 @@ def wait(device: Any, submission: int | None = None) -> None:
 _IGNORE = ffi.cast("WGPUBufferMapCallback", ffi.addressof(lib, "wgpuGetVersion"))
 
 
-def map_buffer(device: Any, buffer: Any, size: int, write: bool, submission: int | None = None) -> memoryview:
+def map_buffer(
+    device: GPUDevice, buffer: GPUBuffer, size: int, write: bool, submission: int | None = None
+) -> memoryview:
     """Waits for the last submission that used the buffer, and gives its first bytes until `unmap`."""
     mode = lib.WGPUMapMode_Write if write else lib.WGPUMapMode_Read
     callback = ffi.new("WGPUBufferMapCallbackInfo *", {"mode": lib.WGPUCallbackMode_AllowProcessEvents})
@@ -112,5 +165,5 @@ def map_buffer(device: Any, buffer: Any, size: int, write: bool, submission: int
     return memoryview(ffi.buffer(checked.wgpuBufferGetMappedRange(buffer._internal, 0, size), size))
 
 
-def unmap(buffer: Any) -> None:
+def unmap(buffer: GPUBuffer) -> None:
     checked.wgpuBufferUnmap(buffer._internal)

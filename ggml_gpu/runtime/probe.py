@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.core.graph import Dispatch, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Variant
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import F32, I32
 from ggml_gpu.core.view import View
 from ggml_gpu.runtime import transfer
@@ -40,6 +41,11 @@ _EDGES += [0x3F800001, 0x477FEFFF, 0x477FF000, 0x7F7FFFFF, 0x7F800000, 0x7FC0000
 
 
 @dataclass(frozen=True)
+class _Probe(Variant):
+    columns: int
+
+
+@dataclass(frozen=True)
 class Findings:
     arithmetic: Arithmetic
     wrong: dict[str, float]  # for each column, the share of results that the adapter's own instructions get wrong
@@ -66,8 +72,8 @@ def results(gpu: Gpu, arithmetic: Arithmetic, rows: NDArray[np.uint32]) -> NDArr
     """The bits of each column for each row, with every NaN made the same."""
     views = {"inputs": View.packed(I32, (4, len(rows))), "out": View.packed(F32, (len(COLUMNS), len(rows)))}
     transfer.write(gpu, views["inputs"].memory, 0, rows.data.cast("B"))
-    dispatch = Dispatch("probe", ceil_div(len(rows), 64), 64, views, constants={"columns": len(COLUMNS)})
-    Program(gpu, arithmetic, [dispatch]).run()
+    dispatch = Dispatch(_Probe("probe", len(COLUMNS)), ceil_div(len(rows), 64), 64, views, OUT)
+    Program.of(gpu, arithmetic, [dispatch]).submit()
     bits = np.empty((len(rows), len(COLUMNS)), np.uint32)
     transfer.read(gpu, views["out"].memory, 0, bits.data.cast("B"))
     bits[bits & 0x7FFFFFFF > 0x7F800000] = 0x7FC00000

@@ -1,111 +1,75 @@
-"""Dispatches made ready to run, any number of times."""
+"""Launches in order, ready to be submitted any number of times."""
 
+import functools
 from collections import Counter
-from collections.abc import Iterable
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
 
-import wgpu
+from wgpu._classes import GPUCommandBuffer, GPUCommandEncoder
 
-from ggml_gpu.core.graph import Dispatch, ceil_div, round_up
-from ggml_gpu.core.view import View
-from ggml_gpu.runtime import native, shaders
+from ggml_gpu.core.dispatch import Dispatch
+from ggml_gpu.runtime import native
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
-from ggml_gpu.runtime.grids import with_grid
-from ggml_gpu.runtime.shaders import ALIGNMENT
+from ggml_gpu.runtime.routine import Copy, Placement, Routine
 
-
-class _Copy(NamedTuple):
-    source: Any
-    source_offset: int
-    destination: Any
-    destination_offset: int
-    size: int
-
-    def reversed(self) -> "_Copy":
-        return _Copy(self.destination, self.destination_offset, self.source, self.source_offset, self.size)
+Commands = GPUCommandBuffer
 
 
 class Program:
-    def __init__(self, gpu: Gpu, arithmetic: Arithmetic, dispatches: Iterable[Dispatch]) -> None:
+    def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        work = [with_grid(gpu, dispatch) for dispatch in dispatches if dispatch.groups]
-        self.counts = Counter(dispatch.shader for dispatch in work)
-        self._held: list[Any] = []  # the buffers that the bind groups name
-        with gpu.lock, native.gpu_errors("preparing a graph"):
-            self._reserve_scratch(work)
-            steps = self._prepare(work, arithmetic) if work else []
-        self._steps = steps
+        self._placements: list[Placement] = []
+        self._launches: list[native.Launch] = []
+        self._copies: dict[int, tuple[list[Copy], list[Copy]]] = {}
+
+    @staticmethod
+    def of(gpu: Gpu, arithmetic: Arithmetic, dispatches: Iterable[Dispatch]) -> "Program":
+        """For dispatches whose views are where they will be used."""
+        program = Program(gpu)
+        with gpu.lock:
+            program.append(Routine(gpu, arithmetic, dispatches).place({}))
+        return program
 
     def __len__(self) -> int:
-        return len(self._steps)
+        return len(self._launches)
 
-    def _reserve_scratch(self, work: list[Dispatch]) -> None:
-        """Largest first, so that each name needs one buffer."""
-        scratch = {view.memory for dispatch in work for view in dispatch.views.values() if view.memory.scratch}
-        for memory in sorted(scratch, key=lambda memory: -memory.size):
-            self._gpu.allocate(memory)
+    def append(self, placement: Placement, skipped: Collection[int] = ()) -> None:
+        self._placements.append(placement)
+        if not skipped and not placement.copies:
+            self._launches += placement.launches
+            return
+        for index, launch in enumerate(placement.launches):
+            if index not in skipped:
+                if index in placement.copies:
+                    self._copies[len(self)] = placement.copies[index]
+                self._launches.append(launch)
 
-    def _prepare(self, work: list[Dispatch], arithmetic: Arithmetic) -> list[Any]:
-        gpu = self._gpu
-        params = [shaders.pack_params(dispatch) for dispatch in work]
-        data = b"".join(block.ljust(round_up(len(block), ALIGNMENT), b"\0") for block in params)
-        uniform = gpu.device.create_buffer(size=len(data), usage=wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST)
-        gpu.device.queue.write_buffer(uniform, 0, data)
+    @functools.cached_property
+    def counts(self) -> Counter[str]:
+        return Counter([dispatch.variant.shader for _, _, dispatch in self._launches])
 
-        steps: list[Any] = []
-        offset = 0
-        for dispatch, block in zip(work, params, strict=True):
-            ranges = [(uniform, offset, len(block))]
-            offset += round_up(len(block), ALIGNMENT)
-            write_back = []
-            for name, view in dispatch.views.items():
-                bound, copies = self._bind(name, view)
-                ranges.append(bound)
-                steps += copies
-                if name.startswith("out"):
-                    write_back += [copy.reversed() for copy in copies]
-            self._held += [buffer for buffer, _, _ in ranges]
-            group = native.bind_group(gpu.device, gpu.layout(len(dispatch.views)), ranges)
-            rows = ceil_div(dispatch.groups, shaders.GRID_WIDTH)
-            steps.append(
-                native.Launch(
-                    gpu.pipeline(dispatch, arithmetic), group, ceil_div(dispatch.groups, rows), rows, dispatch
-                )
-            )
-            steps += write_back
-        return steps
-
-    def _bind(self, name: str, view: View) -> tuple[tuple[Any, int, int], list[_Copy]]:
-        """The range to bind for a view. One that straddles two buffers is first copied into one."""
-        start = view.offset // ALIGNMENT * ALIGNMENT
-        stop = round_up(view.offset + max(view.extent, 1), 16)
-        pieces = list(self._gpu.pieces(view.memory, start, stop))
-        if len(pieces) == 1:
-            return pieces[0], []
-        joined = self._gpu.scratch(f"joined {name}", stop - start)
-        copies, done = [], 0
-        for buffer, offset, size in pieces:
-            copies.append(_Copy(buffer, offset, joined, done, size))
-            done += size
-        return (joined, 0, done), copies
-
-    def record(self, part: slice = slice(None), encoder: Any = None) -> Any:
-        """A command buffer for some of the steps, after whatever the encoder holds. It is good for one submission."""
+    def record(self, part: slice = slice(None), encoder: GPUCommandEncoder | None = None) -> Commands:
+        """Commands for some of the launches, after whatever the encoder holds. They are good for one submission."""
+        start, stop, _ = part.indices(len(self))
         with native.gpu_errors("recording a graph"):
             encoder = encoder or self._gpu.device.create_command_encoder()
-            for kind, steps in groupby(self._steps[part], type):
-                if kind is _Copy:
-                    for copy in steps:
-                        encoder.copy_buffer_to_buffer(*copy)
-                elif self._gpu.stopwatch:
-                    self._gpu.stopwatch.record(encoder, list(steps))
-                else:
-                    native.record_pass(encoder, [steps])
+            for index, (before, after) in self._copies.items():
+                if start <= index < stop:
+                    for end, copies in ((index, before), (index + 1, after)):
+                        self._record_pass(encoder, self._launches[start:end])
+                        start = end
+                        for copy in copies:
+                            encoder.copy_buffer_to_buffer(*copy)
+            self._record_pass(encoder, self._launches[start:stop])
             return encoder.finish()
 
-    def run(self, commands: Any = None) -> None:
+    def _record_pass(self, encoder: GPUCommandEncoder, launches: list[native.Launch]) -> None:
+        if launches and self._gpu.stopwatch:
+            self._gpu.stopwatch.record(encoder, launches)
+        elif launches:
+            native.record_pass(encoder, [launches])
+
+    def submit(self, commands: Commands | None = None) -> None:
         """Starts the work, from commands recorded earlier if they are given."""
         with self._gpu.lock, native.gpu_errors("running a graph"):
             self._gpu.submit(commands or self.record())

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import wgpu
+from wgpu._classes import GPUBuffer, GPUCommandBuffer
 
-from ggml_gpu.core.graph import round_up
+from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native
 from ggml_gpu.runtime.gpu import Gpu
@@ -53,7 +54,7 @@ def stream(gpu: Gpu, uploads: Iterable[Upload], progress: Callable[[int], object
     usage = wgpu.BufferUsage.MAP_WRITE | wgpu.BufferUsage.COPY_SRC
     with gpu.lock, native.gpu_errors("loading tensors"):
         ring = [gpu.device.create_buffer(size=STAGING_SIZE, usage=usage) for _ in range(2)]
-        last_use: dict[Any, int] = {}
+        last_use: dict[GPUBuffer, int] = {}
         # The pool is left before the ring is freed, so that no thread outlives the memory that it writes.
         with ThreadPoolExecutor(_FILL_THREADS) as pool:
             for batch, staging in zip(_batches(uploads), cycle(ring)):
@@ -127,7 +128,7 @@ class Readback:
         self._wanted = slice(0, 0)
         self._mapped = False
 
-    def copy(self, memory: Memory, start: int, size: int) -> Any:
+    def copy(self, memory: Memory, start: int, size: int) -> GPUCommandBuffer:
         """The commands that copy these bytes, for the caller to submit. What `finish` last gave is no longer valid."""
         if self._mapped:
             native.unmap(self._buffer)

@@ -1,1 +1,1 @@
-"""Checking the backend against the real ggml: the oracle, recorded digests and bit comparison."""
+"""Comparing runs for users: `verify`, `diff` and receipts."""

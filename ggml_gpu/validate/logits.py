@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.backend import cpus
-from ggml_gpu.backend.graphs import is_work
-from ggml_gpu.backend.registration import Options, backend_for, chosen_profile
-from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.backend.registration import Options, chosen_profile
+from ggml_gpu.backend.tensors import is_work
+from ggml_gpu.bridge.ggml.abi import Pointer, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import Comparison, compare
 from ggml_gpu.core.errors import OracleError
 from ggml_gpu.cpu.profile import Profile
 from ggml_gpu.hosts.llama import libllama, text
+from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 
 # What is done with a context. It must not look at the results, so that both sides do the same.
@@ -88,18 +88,18 @@ def compare_model(
 
     nodes: Counter[str] = Counter()
 
-    def count(tensor: Any, ask: bool, _: Any) -> bool:
+    def count(tensor: Pointer, ask: bool, _: Pointer) -> bool:
         """It asks to see no node, so the graphs run whole."""
         op = text_of(model.lib.ggml_op_desc(tensor)).lower()
         nodes[op] += is_work(op, tensor.flags, tensor.ne)
         return False
 
-    backend = backend_for(libllama.library(), replace(options, profile=profile.name))
-    before = backend.runner.on_gpu.copy()
+    backend = llama_backend(replace(options, profile=profile.name))
+    before = backend.on_gpu.copy()
     with (
         Model(path, backend, repack=options.repack and profile.repack, gpu_layers=gpu_layers) as model,
         Context(model, settings, callback("eval_callback", count)) as context,
     ):
         steps = [compare(*pair) for pair in zip(expected, script(context), strict=True)]
-    on_gpu = backend.runner.on_gpu - before
+    on_gpu = backend.on_gpu - before
     return ModelComparison(steps, on_gpu, nodes - on_gpu)

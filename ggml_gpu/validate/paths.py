@@ -4,17 +4,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.backend.graphs import Reader
+from ggml_gpu.backend.tensors import read_node
 from ggml_gpu.bridge.ggml.abi import address_of
 from ggml_gpu.core.errors import UnsupportedError
-from ggml_gpu.core.graph import Hardware, Node, Target
+from ggml_gpu.core.graph import Node
 from ggml_gpu.cpu.attention import cpu_path
 from ggml_gpu.cpu.mul_mat import cpu_paths, takes_transform
-from ggml_gpu.cpu.profile import Profile
+from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.hosts.llama import libllama
 
 _WEIGHTS = 1  # a buffer's usage
-_ANY_HARDWARE = Hardware(1 << 40, 1 << 15, software=False, fast_floats=True)  # the CPU's choice does not depend on it
 _SPLITS = "attention splits its keys by thread count from token 257, when the padded cache has 512 cells"
 _PRODUCTS = {
     "vec_dot": "one dot product at a time",
@@ -31,34 +30,29 @@ class Way(NamedTuple):
     rule: str = ""  # when the CPU goes this way, if the text does not say
 
 
-def cpu_target(profile: Profile, threads: int, repack: bool) -> Target:
-    return Target(profile, threads, repack, _ANY_HARDWARE)
-
-
 def node_of(tensor: Any) -> Node:
     """The types, shapes and parameters of a node on any device."""
-    reader, address = Reader(libllama.library(), Arenas()), address_of(tensor)
-    node = reader.node(address, reader.op(address))
+    node = read_node(address_of(tensor), libllama.library(), Arenas())
     first = tensor.src[0]
     if first and first.buffer and first.buffer.usage == _WEIGHTS:
         return replace(node, sources=(replace(node.source(0), weight=node.source(0)), *node.sources[1:]))
     return node
 
 
-def way_of(node: Node, target: Target, column: int = 0) -> Way | None:
+def way_of(node: Node, cpu: Setup, column: int = 0) -> Way | None:
     """None for an op that has one path. A product may take another for its last columns."""
     if node.op == "flash_attn_ext":
-        path = cpu_path(node, target)
+        path = cpu_path(node, cpu)
         if path.name != "split KV":
             return Way(path.name, f"attention's {path.name} path, as {path.why}")
         return Way(path.chunk_size, f"attention's split KV path, with {path.chunk_size:,} keys to a thread", _SPLITS)
     if node.op != "mul_mat":
         return None
-    if takes_transform(node, target):
+    if takes_transform(node, cpu):
         return Way("hadamard", "the fast Hadamard transform")
     try:
-        parts = cpu_paths(node, target)
+        parts = cpu_paths(node.source(0), node.source(1), cpu)
     except UnsupportedError:
         return None
-    part = parts[0] if column < parts[0].product.n else parts[-1]
+    part = parts[0] if column < len(parts[0].columns) else parts[-1]
     return Way(part.order, f"{_PRODUCTS.get(part.name, part.name)}, for a batch of {node.source(1).ne[1]:,}")

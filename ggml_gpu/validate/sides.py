@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from ggml_gpu.backend import cpus
-from ggml_gpu.backend.registration import Options, backend_for, chosen_profile
-from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.backend.registration import Options, chosen_profile
+from ggml_gpu.bridge.ggml.abi import Pointer, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.core.errors import ArgumentError, OracleError, UnsupportedError
-from ggml_gpu.cpu.profile import AVX2, Profile, profile_named
+from ggml_gpu.cpu.profile import AVX2, Profile, Setup, profile_named
 from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.logits import stock_model, stock_settings
-from ggml_gpu.validate.paths import cpu_target, node_of, way_of
+from ggml_gpu.validate.paths import node_of, way_of
 
 GPU, CPU = "gpu", "cpu"
 _SWITCH = {"on": True, "off": False}
@@ -47,7 +48,7 @@ class Side:
         """Make the model's contexts before loading another side, which may put in another CPU backend."""
         options = self.options
         if self.device != CPU:
-            device = backend_for(libllama.library(), options) if self.device == GPU else _other_device(self.device)
+            device = llama_backend(options) if self.device == GPU else _other_device(self.device)
             return Model(path, device, repack=options.repack, gpu_layers=self.layers)
         if not options.profile:
             return Model(path, repack=options.repack)
@@ -72,10 +73,10 @@ def _require_stock_paths(model: Model, profile: Profile, settings: Settings) -> 
     cannot = f"a stock CPU cannot give the bits of profile {profile.name}"
     if model.embeds or model.lib.llama_model_has_encoder(model.handle):
         raise UnsupportedError(f"{cannot} for an encoder, which reads its whole prompt at once; a GPU can")
-    targets = [cpu_target(one, threads=1, repack=False) for one in (AVX2, profile)]
+    targets = [Setup(one, threads=1, repack=False) for one in (AVX2, profile)]
     others: list[str] = []
 
-    def look(tensor: Any, ask: bool, _: Any) -> bool:
+    def look(tensor: Pointer, ask: bool, _: Pointer) -> bool:
         if text_of(model.lib.ggml_op_desc(tensor)) == "MUL_MAT":
             stock, wanted = (way_of(node_of(tensor), target) for target in targets)
             if stock and wanted and stock.order != wanted.order:

@@ -4,7 +4,13 @@ import textwrap
 
 import pytest
 
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.backend import cpus
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.cpu.profile import AVX2
+from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.host import llama_backend
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +41,13 @@ def python(device, tiny_model):
         return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=600)
 
     return run
+
+
+@pytest.fixture
+def discrete_backend(new_backends, discrete_gpu, monkeypatch):
+    """The backend of Options("avx2"), with the kernels that an NVIDIA GPU gets."""
+    cpus.cpu_for(libllama.library(), AVX2, build=True)  # as a stock run will; another CPU would get another backend
+    backend = llama_backend(Options("avx2"))
+    discrete = Executor(discrete_gpu, backend.executor.arithmetic).target
+    monkeypatch.setattr(backend.executor, "target", discrete)
+    return backend

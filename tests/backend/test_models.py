@@ -1,17 +1,14 @@
 """Whole models through libllama, against a stock CPU run."""
 
-from dataclasses import replace
-
 import pytest
 
-from ggml_gpu.backend import cpus
-from ggml_gpu.backend.registration import Options, backend_for
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.bench.synthetic import MIXES
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.core.compare import compare
-from ggml_gpu.cpu.profile import AVX2, STOCK_PROFILES
-from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.cpu.profile import STOCK_PROFILES
+from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.runtime import native
 from ggml_gpu.validate.logits import compare_model, prompt_and_steps, sample_tokens
@@ -49,7 +46,7 @@ def test_each_profile_through_tiled_attention(tiny_model, profile):
 def test_fusion_saves_dispatches_and_changes_no_bit(tiny_model, gpu, mix):
     counts = {}
     for fuse in (True, False):
-        backend_for(libllama.library(), Options("avx2", fuse=fuse))  # which may check the adapter first
+        llama_backend(Options("avx2", fuse=fuse))  # which may check the adapter first
         before = gpu.dispatched.copy()
         assert_equal(tiny_model(mix), prompt_and_steps(4, 3), Options("avx2", fuse=fuse))
         counts[fuse] = gpu.dispatched - before
@@ -133,60 +130,46 @@ def test_invariant_ignores_threads_and_batches(tiny_model):
         assert_equal(tiny_model("q4_k_m"), script, Options("invariant"), threads=threads, ubatch=ubatch)
 
 
-@pytest.fixture
-def discrete_backend(monkeypatch):
-    """The backend of Options("avx2"), with the kernels that a discrete GPU gets."""
-    cpus.cpu_for(libllama.library(), AVX2, build=True)  # as a stock run will; another CPU would get another backend
-    backend = backend_for(libllama.library(), Options("avx2"))
-    target = backend.executor.target
-    monkeypatch.setattr(backend.executor, "target", replace(target, hardware=replace(target.hardware, software=False)))
-    return backend
-
-
 @pytest.mark.shaders
 @pytest.mark.parametrize("mix", ["q8_0", "q4_k_m"])
 def test_a_token_with_its_shapes_compiled_in(tiny_model, discrete_backend, monkeypatch, mix):
     gpu, known = discrete_backend.executor.gpu, set()
-    pipeline = gpu.pipeline
+    pipeline = gpu.pipelines.get
 
     def noting(dispatch, arithmetic):
         known.add(dispatch.shader if dispatch.varying is not None else None)
         return pipeline(dispatch, arithmetic)
 
-    monkeypatch.setattr(gpu, "pipeline", noting)
+    monkeypatch.setattr(gpu.pipelines, "get", noting)
     assert_equal(tiny_model(mix), PAST_256)
     assert known > {"ops/rope/into_cache", "ops/attention/rows_fast", "ops/attention/merge", None}
 
 
 @pytest.mark.parametrize("discrete", [False, True])
 def test_a_growing_cache_compiles_nothing(tiny_model, gpu, request, discrete):
-    backend = (
-        request.getfixturevalue("discrete_backend") if discrete else backend_for(libllama.library(), Options("avx2"))
-    )
+    backend = request.getfixturevalue("discrete_backend") if discrete else llama_backend(Options("avx2"))
     with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings()) as context:
         compiled = []
         for _ in range(3):
             context.decode([7] * 260)
             context.decode([7])
-            compiled.append(len(gpu._pipelines))
+            compiled.append(len(gpu.pipelines))
     assert len(set(compiled)) == 1
 
 
 def test_only_the_last_ubatch_of_a_prompt_is_waited_for(tiny_model, monkeypatch):
-    backend = backend_for(libllama.library(), Options("avx2"))
+    backend = llama_backend(Options("avx2"))
     with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings(ubatch=4)) as context:
         waits, wait = [], native.wait
-        monkeypatch.setattr(
-            native, "wait", lambda *arguments: waits.append(backend.runner.on_gpu.total()) or wait(*arguments)
-        )
-        before = backend.runner.on_gpu["flash_attn_ext"]
+        monkeypatch.setattr(native, "wait", lambda *arguments: waits.append(backend.on_gpu.total()) or wait(*arguments))
+        before = backend.on_gpu["flash_attn_ext"]
         context.decode([7] * 20)
-        assert backend.runner.on_gpu["flash_attn_ext"] - before == 5 * 2
+        assert backend.on_gpu["flash_attn_ext"] - before == 5 * 2
     assert len(set(waits)) <= 2  # both within the last graph
 
 
 def test_a_freed_model_gives_its_memory_back(tiny_model, gpu):
-    backend = backend_for(libllama.library(), Options("avx2"))
+    backend = llama_backend(Options("avx2"))
     before = gpu.memory_in_use
     with Model(tiny_model("q8_0"), backend) as model, Context(model, Settings()) as context:
         first = context.decode([5])

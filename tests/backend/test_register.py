@@ -9,7 +9,7 @@ from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.cpu.profile import PROFILES
 
-LACK = "from ggml_gpu.ops import OPS; del OPS[{!r}]\n"
+LACK = "from ggml_gpu.ops.base import OPS; del OPS[{!r}]\n"
 
 
 def test_llama_cpp_runs_here_with_its_own_logits(python):
@@ -17,7 +17,7 @@ def test_llama_cpp_runs_here_with_its_own_logits(python):
         expected = logits(load(0))
         backend = gg.register()
         assert (logits(load()) == expected).all()
-        print(backend.profile, backend.runner.on_gpu["mul_mat"] >= 30)
+        print(backend.profile, backend.on_gpu["mul_mat"] >= 30)
         gg.register(), gg.register(repack=False)
         assert (logits(load()) != expected).any()
     """)
@@ -30,14 +30,14 @@ def test_each_build_is_recognised_as_its_own_profile(python):
     names = [name for name, one in PROFILES.items() if one.recognisable and builds.runs_here(name)]
     done = python(f"""
         for name in {names}:
-            print(cpus.cpu_for(libllama.library(), gg.profile.PROFILES[name], build=True).profile.name)
+            print(cpus.cpu_for(libllama.library(), gg.cpu.profile.PROFILES[name], build=True).profile.name)
     """)
     assert done.stdout.split() == names and {"avx2", "avx2-amd"} <= set(names), done.stderr
 
 
 def test_a_cpu_that_matches_no_profile_is_said_to_differ(python):
     done = python("""
-        from ggml_gpu.validate import cases
+        from ggml_gpu.cases import catalog as cases
         cases.recorded_digests().update({name: "" for name in cases.recorded_digests() if "recognition tanh" in name})
         cpus._known.clear()
         print(gg.register().profile)
@@ -53,7 +53,7 @@ def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
         backend = gg.register()
         {LACK.format(op)}
         assert (logits(load(flash_attn=True)) == expected).all()
-        print(backend.runner.on_gpu[{op!r}], bool(backend.runner.on_host[{op!r}]), bool(backend.runner.on_gpu))
+        print(backend.on_gpu[{op!r}], bool(backend.on_host[{op!r}]), bool(backend.on_gpu))
     """)
     assert done.stdout.split() == ["0", str(not moved), "True"], done.stderr
 
@@ -61,7 +61,7 @@ def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
 def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):
     done = python(f"""
         cpus._known.clear()
-        cpus._recognise = lambda cpu: None
+        cpus.recognise = lambda library, registry: None
         gg.register()
         {LACK.format("rope")}
         logits(load())
@@ -73,14 +73,14 @@ def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):
 def test_a_failed_write_fails_the_next_graph_and_no_later_model(python):
     done = python("""
         expected = logits(load(0))
-        runner = gg.register().runner
+        queue = gg.register().queue
         model = load()
-        runner.write = lambda *arguments: 1 / 0
+        queue.write = lambda *arguments: 1 / 0
         try:
             logits(model)
         except RuntimeError as error:
             print(error)
-        del runner.write
+        del queue.write
         model.close()
         assert (logits(load()) == expected).all()
     """)
@@ -90,7 +90,7 @@ def test_a_failed_write_fails_the_next_graph_and_no_later_model(python):
 
 def test_a_failed_read_ends_the_program(python):
     done = python("""
-        gg.register().runner.read = lambda *arguments: 1 / 0
+        gg.register().queue.read = lambda *arguments: 1 / 0
         print(logits(load()))
     """)
     assert (done.returncode, done.stdout) == (2, "")
@@ -131,17 +131,17 @@ def test_a_lost_device_fails_the_graph(python):
 
 
 @pytest.mark.parametrize("during", ["write", "compute", "read"])
-def test_ctrl_c_reaches_the_program_and_spoils_nothing(python, during):
+def test_ctrl_c_reaches_the_program_and_damages_nothing(python, during):
     done = python(f"""
         import signal
         expected = logits(load(0))
-        runner = gg.register().runner
+        queue = gg.register().queue
         model = load()
         def interrupted(*arguments):
-            del runner.{during}
+            del queue.{during}
             signal.raise_signal(signal.SIGINT)
-            runner.{during}(*arguments)
-        runner.{during} = interrupted
+            queue.{during}(*arguments)
+        queue.{during} = interrupted
         try:
             logits(model)
         except KeyboardInterrupt:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases import qualify
 from ggml_gpu.cases.catalog import all_cases
 from ggml_gpu.runtime.arithmetic import INTEGER, Arithmetic
@@ -18,7 +19,7 @@ def qualified(gpu, monkeypatch, tmp_path):
     monkeypatch.setattr(qualify, "all_cases", lambda: few)
     monkeypatch.setenv("GGML_GPU_CACHE", str(tmp_path))
     monkeypatch.delenv("GGML_GPU_ARITHMETIC", raising=False)
-    return lambda: qualify.qualified_arithmetic(copy.copy(gpu))
+    return lambda: qualify.qualified_arithmetic(copy.copy(gpu), Executor)
 
 
 @pytest.fixture
@@ -65,5 +66,5 @@ def test_check_is_repeated_only_if_its_record_is_damaged_or_the_kernels_change(
     assert not checks()
     next(tmp_path.rglob("*.json")).write_text("{")
     assert checks()
-    monkeypatch.setattr(qualify.shaders, "fingerprint", lambda: "other kernels")
+    monkeypatch.setattr(qualify, "fingerprint", lambda: "other kernels")
     assert checks()

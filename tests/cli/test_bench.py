@@ -5,13 +5,14 @@ import pytest
 
 from ggml_gpu.bench.kernels import kernels
 
-pytestmark = pytest.mark.usefixtures("device")  # checked before any test spoils the kernels
+pytestmark = pytest.mark.usefixtures("device")  # checked before any test breaks the kernels
 
 
 @pytest.fixture
-def f16_kernel(gpu):
+def f16_kernel(executor):
     """The name of the product of f16 rows by one column."""
-    return next(kernel.name for kernel in kernels(gpu.adapter.software) if re.fullmatch(r"f16 \w+ by 1", kernel.name))
+    small = executor.target.tuning.small_workloads
+    return next(kernel.name for kernel in kernels(small) if re.fullmatch(r"f16 \w+ by 1", kernel.name))
 
 
 def test_kernel_is_timed_beside_the_cpu_and_the_copy(cli, f16_kernel):

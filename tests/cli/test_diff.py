@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from ggml_gpu.backend import cpus
-from ggml_gpu.backend.registration import Options, backend_for
+from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.compare import compare
 from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Settings
 from ggml_gpu.ops.base import OPS
-from ggml_gpu.plan import fusion
-from ggml_gpu.plan.cache import rope_and_cache
+from ggml_gpu.ops.rope import into_cache
 from ggml_gpu.validate.diff.page import page_of
 from ggml_gpu.validate.diff.report import Report, Tally
 from ggml_gpu.validate.diff.session import diff_model
@@ -60,7 +60,7 @@ def scaled(node, at, factor):
 
 
 @pytest.fixture
-def faulty_attention(device, monkeypatch):
+def faulty_attention(new_backends, monkeypatch):
     op = OPS["flash_attn_ext"]
     monkeypatch.setitem(OPS, "flash_attn_ext", replace(op, plan=lambda node, to: op.plan(scaled(node, 0, 1.01), to)))
 
@@ -136,7 +136,7 @@ def test_isolate_blames_the_faulty_kernel_alone(diff, faulty_attention, sides):
 
 def test_another_backends_fault(diff, faulty_attention):
     library = libllama.library()
-    registry = backend_for(library, Options("avx2")).registry
+    registry = llama_backend(Options("avx2")).registry
     library.declared.ggml_backend_register(registry)
     try:
         report = diff(CPU, "ggml-gpu:threads=1", *SHORT, "--isolate")
@@ -146,12 +146,9 @@ def test_another_backends_fault(diff, faulty_attention):
     assert "no profile describes how B" in report["first"]["cause"]
 
 
-def test_fault_in_a_fused_kernel(diff, device, monkeypatch):
-    def faulty(graph, index, target):
-        nodes = [scaled(node, 20, 2) if node.op == "rope" else node for node in graph.nodes]
-        return rope_and_cache(replace(graph, nodes=nodes), index, target)
-
-    monkeypatch.setattr(fusion, "PATTERNS", [faulty, *fusion.PATTERNS])
+def test_fault_in_a_fused_kernel(diff, new_backends, monkeypatch):
+    table = into_cache.table_dispatch
+    monkeypatch.setattr(into_cache, "table_dispatch", lambda node, *tokens: table(scaled(node, 20, 2), *tokens))
     report = diff(CPU, GPU)
     assert differing(report) == []
     assert where(report["first"]) == (0, 8, "logits", "graph")

@@ -23,7 +23,7 @@ def test_json(cli, device):
 
 
 def test_refused_adapter_is_status_2(cli, monkeypatch):
-    def refuse(gpu):
+    def refuse(gpu, engine):
         raise DeviceError("it cannot give exact results")
 
     monkeypatch.setattr(qualify, "qualified_arithmetic", refuse)

@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu import ops
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.families.attention import Attention
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import ArgumentError, UnsupportedError
 from ggml_gpu.cpu.attention import cpu_path
-from ggml_gpu.runtime.shaders import variant
+from ggml_gpu.ops import api, base
+from ggml_gpu.runtime.shaders import source_key
 
 
 def graph(case, executor):
-    return case.graph(SimpleNamespace(**vars(ops.api), tensor=executor.tensor))
+    return case.graph(SimpleNamespace(**vars(api), tensor=executor.tensor))
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_keys_and_threads_change_without_compiling(queries, gpu, arithmetic):
     def variants(keys, threads):
         executor = Executor(gpu, arithmetic, "avx2", threads, True)
         node = graph(Attention(queries=queries, keys=keys).case(), executor).work.node
-        return [variant(dispatch) for dispatch in ops.plan(node, executor.target)]
+        return [source_key(dispatch) for dispatch in base.plan(node, executor.target)]
 
     assert variants(512, 3) == variants(1280, 16)
 
@@ -141,4 +141,4 @@ def test_bad_sinks_are_refused(executor, operands):
 def test_a_precision_that_the_cpu_lacks_is_refused(executor, operands):
     node = gg.flash_attn_ext(*operands(), 1, 0, 0).work.node
     with pytest.raises(UnsupportedError, match="precision"):
-        ops.check(replace(node, params=struct.pack("<3fi", 1, 0, 0, 20)), executor.target)
+        base.check(replace(node, params=struct.pack("<3fi", 1, 0, 0, 20)), executor.target)

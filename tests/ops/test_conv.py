@@ -15,8 +15,9 @@ from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import ArgumentError, UnsupportedError
 from ggml_gpu.core.tensor import graph_of
-from ggml_gpu.ops.conv import products
-from ggml_gpu.plan import fusion
+from ggml_gpu.cpu import convolution
+from ggml_gpu.ops.tuning import LAVAPIPE
+from tests.graphs import dispatches, program_of
 
 
 def each(cases):
@@ -24,16 +25,16 @@ def each(cases):
 
 
 def shaders_of(graph, target):
-    return Counter(dispatch.shader for dispatch in fusion.dispatches(graph, target))
+    return Counter(dispatch.shader for dispatch in dispatches(graph, target))
 
 
 def differing(case, gpu, arithmetic):
-    return compare(case.on_cpu(), case.on_gpu(gpu, arithmetic)).differing
+    return compare(case.on_cpu(), case.on_gpu(Executor(gpu, arithmetic))).differing
 
 
 @each(case for case in convolutions.fused() if case.kind in ("random", "heavy"))
 def test_fusion_leaves_no_other_kernel_and_changes_no_bit(case, gpu, arithmetic):
-    fused, apart = case.gpu_graph(gpu, arithmetic), case.gpu_graph(gpu, arithmetic)
+    fused, apart = case.gpu_graph(Executor(gpu, arithmetic)), case.gpu_graph(Executor(gpu, arithmetic))
     apart.device.target = replace(apart.device.target, fuse=False)
     graph = graph_of(fused.work.pending())
     assert not {"ops/elementwise", "ops/conv/im2col"} & set(shaders_of(graph, fused.device.target))
@@ -57,7 +58,7 @@ def test_conv_2d_may_put_its_result_where_its_image_was(executor):
     in_place = replace(graph, nodes=[*graph.nodes[:-1], replace(graph.nodes[-1], out=image.view)])
     expected = result.numpy()
     assert {"ops/conv/narrow", "ops/copy_quads"} <= set(shaders_of(in_place, executor.target))
-    executor.program(in_place).run()
+    program_of(executor, in_place).submit()
     assert not compare(expected, image.numpy()).differing
 
 
@@ -83,7 +84,7 @@ def test_an_operand_that_repeats_in_the_middle_is_not_fused(assert_exact):
 )
 def test_k_is_split_only_for_few_outputs(kernel, image, first, second, executor):
     result = gg.conv_2d_direct(*(executor.tensor(np.ones(shape, np.float32)) for shape in (kernel, image)), *SAME)
-    target = replace(executor.target, hardware=replace(executor.target.hardware, software=True, fast_floats=True))
+    target = replace(executor.target, hardware=replace(executor.target.hardware, fast_floats=True), tuning=LAVAPIPE)
     assert list(shaders_of(graph_of(result.work.pending()), target))[-2:] == [f"ops/{first}", f"ops/matmul/{second}"]
 
 
@@ -98,8 +99,8 @@ def test_another_order_of_sums_is_noticed(case, gpu, arithmetic, reordered_sums)
 
 
 def test_another_size_of_batch_is_noticed(gpu, arithmetic, monkeypatch):
-    monkeypatch.setattr(products, "_WORK_BUFFER", 15 << 20)
-    assert 0 < differing(convolutions.lone_last_patch("avx2"), gpu, arithmetic) <= 4
+    monkeypatch.setattr(convolution, "_WORK_BUFFER", 15 << 20)
+    assert 0 < differing(convolutions.single_last_patch("avx2"), gpu, arithmetic) <= 4
 
 
 @each(

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu import ops
 from ggml_gpu.cases.case import Case
 from ggml_gpu.cases.catalog import families
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.graph import Graph, Node
+from ggml_gpu.ops import base
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
+from tests.graphs import program_of
 
 
 def ones(executor, *shape, dtype="float32"):
@@ -47,7 +48,7 @@ def test_an_op_in_place_writes_only_its_view(executor, dtype, columns):
     a, b = inputs.floats(5, 32, dtype=dtype), inputs.floats(columns.stop - columns.start, dtype=dtype)
     whole = executor.tensor(a)
     part = whole.view.slice(0, columns.start, columns.stop)
-    executor.program(Graph([Node("mul", part, (part, executor.tensor(b).view))])).run()
+    program_of(executor, Graph([Node("mul", part, (part, executor.tensor(b).view))])).submit()
     a[:, columns] *= b
     assert_same(a, whole)
 
@@ -69,8 +70,8 @@ def test_operands_larger_than_a_binding(small_executor, assert_exact, build):
 def test_contiguous_operands_are_one_row_of_wide_loads(executor, dtype, width):
     a = ones(executor, 3, 5, 7, 8, dtype=dtype)
     for b in (a, ones(executor, 1, dtype=dtype)):
-        (dispatch,) = ops.plan(gg.div(a, b).work.node, executor.target)
-        assert dispatch.constants["width"] == width
+        (dispatch,) = base.plan(gg.div(a, b).work.node, executor.target)
+        assert dispatch.variant.width == width
         assert {view.ne for view in dispatch.views.values()} == {(840, 1, 1, 1)}
 
 

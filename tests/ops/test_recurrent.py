@@ -23,7 +23,7 @@ def test_convolution_larger_than_a_binding(small_executor, assert_exact):
 
 def test_state_larger_than_a_binding_is_refused(small_executor, arithmetic):
     with pytest.raises(gg.UnsupportedError, match="larger than this adapter's limit"):
-        delta_net(77, 1).gpu_graph(small_executor().gpu, arithmetic)
+        delta_net(77, 1).gpu_graph(small_executor())
 
 
 def test_scan_from_a_missing_state_starts_from_the_last(executor):

@@ -14,6 +14,7 @@ from ggml_gpu.cases.families.rows import cancelling
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import digest
 from ggml_gpu.core.graph import Graph, Node
+from tests.graphs import program_of
 
 
 def matching(pattern):
@@ -68,7 +69,7 @@ def test_tensors_beyond_one_binding(small_executor, assert_exact, pattern, limit
 )
 def test_a_result_can_replace_its_operand(gpu, arithmetic, pattern):
     for case in matching(pattern):
-        result = case.gpu_graph(gpu, arithmetic)
+        result = case.gpu_graph(Executor(gpu, arithmetic))
         result.view = result.work.node.source(0)
         result.work.node = replace(result.work.node, out=result.view)
         assert digest(result.numpy()) == recorded_digests()[case.name], case.name
@@ -80,7 +81,7 @@ def test_a_copy_into_a_view_leaves_the_gaps(executor, dtype):
     target = executor.tensor(np.full((4, 13), 7, dtype))
     size = target.nb[0]
     window = gg.view_2d(target, 10, 3, 13 * size, 14 * size).view
-    executor.program(Graph([Node("cpy", window, (gg.transpose(executor.tensor(source)).view, window))])).run()
+    program_of(executor, Graph([Node("cpy", window, (gg.transpose(executor.tensor(source)).view, window))])).submit()
     expected = np.full((4, 13), 7, dtype)
     expected[1:, 1:11] = source.T.reshape(3, 10)
     assert target.tobytes() == expected.tobytes()
@@ -88,10 +89,10 @@ def test_a_copy_into_a_view_leaves_the_gaps(executor, dtype):
 
 def test_set_rows_into_the_table_itself_is_one_dispatch(executor):
     table, rows = executor.tensor(np.zeros((4, 8), np.float16)), executor.tensor(np.ones((1, 8), np.float32))
-    program = executor.program(
-        Graph([Node("set_rows", table.view, (rows.view, executor.tensor([2]).view, table.view))])
+    program = program_of(
+        executor, Graph([Node("set_rows", table.view, (rows.view, executor.tensor([2]).view, table.view))])
     )
-    program.run()
+    program.submit()
     assert program.counts == {"ops/set_rows": 1}
     assert table.numpy().sum(axis=1).tolist() == [0, 0, 8, 0]
 
@@ -133,10 +134,10 @@ def test_the_longest_rows_outlast_the_loop_limit(assert_exact, build):
 
 def test_longer_rows_are_refused_only_in_software(executor):
     long = executor.tensor(np.zeros(2049, np.float32))
-    executor.target = replace(executor.target, hardware=replace(executor.target.hardware, software=True))
+    executor.target = replace(executor.target, hardware=replace(executor.target.hardware, limits_loops=True))
     with pytest.raises(gg.UnsupportedError, match="at most 2,048"):
         gg.top_k(long, 1)
-    executor.target = replace(executor.target, hardware=replace(executor.target.hardware, software=False))
+    executor.target = replace(executor.target, hardware=replace(executor.target.hardware, limits_loops=False))
     assert gg.top_k(long, 1).numpy().tolist() == [0]
 
 

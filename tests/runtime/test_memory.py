@@ -18,7 +18,7 @@ import ggml_gpu as gg
 device = gg.Device()
 array = np.ones(1 << 24, "f4")
 gg.cont(device.tensor(array)).numpy()
-if device.gpu.adapter.software:
+if device.gpu.adapter.kind == "CPU":
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (used + (768 << 20),) * 2)
 try:
@@ -67,7 +67,7 @@ def test_result_too_large_for_any_gpu(executor):
 
 
 def test_driver_that_runs_out_gets_its_memory_back_and_goes_on(device, tmp_path):
-    path = write_sparse(tmp_path, 8 if device.gpu.adapter.software else 4096, 1 << 28)
+    path = write_sparse(tmp_path, 8 if device.gpu.adapter.kind == "CPU" else 4096, 1 << 28)
     run = subprocess.run([sys.executable, "-c", SQUEEZED, path], capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
     refusal, in_use, rounds = run.stdout.splitlines()

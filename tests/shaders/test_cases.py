@@ -1,6 +1,5 @@
 """Every case against the real ggml, and samples of them in the forms that this adapter would not choose."""
 
-import copy
 import re
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import pytest
 from ggml_gpu.cases.catalog import all_cases, families, recorded_digests
 from ggml_gpu.cases.families.products import product
 from ggml_gpu.core.compare import digest
-from ggml_gpu.ops.matmul import blocks
+from ggml_gpu.ops.tuning import HOPPER, TUNINGS
 from ggml_gpu.runtime.arithmetic import INTEGER
 
 
@@ -21,13 +20,6 @@ def sample(per_family):
     """The quick cases, and some more spread evenly over each family."""
     spread = [case for cases in families().values() for case in cases[:: -(-len(cases) // per_family)]]
     return [case for case in all_cases() if case.quick or case in spread]
-
-
-@pytest.fixture(scope="module")
-def discrete_gpu(gpu):
-    discrete = copy.copy(gpu)
-    discrete.adapter = replace(gpu.adapter, kind="DiscreteGPU")
-    return discrete
 
 
 @each(all_cases())
@@ -53,15 +45,14 @@ def test_case_with_the_kernels_of_a_discrete_gpu(case, assert_exact, discrete_gp
         if re.match(r"avx2 mul_mat (q4_1|q4_k weight) .* by (7|35) .*(special|subnormal)", case.name)
     ]
 )
-def test_a_kernel_that_ran_in_haste_is_run_again(case, assert_exact, arithmetic, discrete_gpu):
+def test_a_kernel_that_speculated_wrongly_is_run_again(case, assert_exact, arithmetic, discrete_gpu):
     # As on an NVIDIA GPU, where a quotient that was not proved is left out too.
     assert_exact(case, gpu=discrete_gpu, arithmetic=replace(arithmetic, flushes=True, divide="f64"))
 
 
 @pytest.mark.parametrize("type", ["q4_0", "q4_k", "q6_k", "q2_k"])
 def test_the_tiles_and_quantizers_of_large_products(type, assert_exact, discrete_gpu, monkeypatch):
-    monkeypatch.setattr(blocks, "_WIDE_TILE_OUTPUTS", 0)
-    monkeypatch.setattr(blocks, "_FEW_SPANS", 0)
+    monkeypatch.setitem(TUNINGS, "NVIDIA", replace(HOPPER, wide_tile_outputs=0, few_superblocks=0))
     assert_exact(product(type, 72, 768, 68, weight=True), gpu=discrete_gpu)
 
 

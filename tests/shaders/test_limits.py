@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
-from ggml_gpu import ops
+from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.families.products import product, transposed
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.graph import Graph
+from ggml_gpu.ops import base
 from ggml_gpu.runtime.program import Program
+from tests.graphs import program_of
 
 SENTINEL, MARGIN = 0x5EA5EA5, 1024
 
@@ -64,10 +66,10 @@ def test_more_workgroups_than_one_dimension_holds(executor):
     array = np.arange(600_004, dtype="i4")
     copy = gg.cont(executor.tensor(array))
     out = Guarded(executor, copy.view)
-    (dispatch,) = ops.plan(replace(copy.work.node, out=out.view), executor.target)
+    (dispatch,) = base.plan(replace(copy.work.node, out=out.view), executor.target)
     one_thread_each = replace(dispatch, groups=dispatch.groups * dispatch.threads, threads=1)
     assert one_thread_each.groups > 2 * 65_535
-    Program(executor.gpu, executor.arithmetic, [one_thread_each]).run()
+    Program.of(executor.gpu, executor.arithmetic, [one_thread_each]).submit()
     assert np.array_equal(out.result(), array)
 
 
@@ -80,7 +82,7 @@ def test_more_workgroups_than_one_dimension_holds(executor):
     transposed("f32", 45, 33, 7),
 )
 def test_product_writes_all_of_its_result_and_nothing_else(case, gpu, arithmetic):
-    tensor = case.gpu_graph(gpu, arithmetic)
+    tensor = case.gpu_graph(Executor(gpu, arithmetic))
     out = Guarded(tensor.device, tensor.view)
-    tensor.device.program(Graph([replace(tensor.work.node, out=out.view)])).run()
+    program_of(tensor.device, Graph([replace(tensor.work.node, out=out.view)])).submit()
     assert compare(case.on_cpu(), out.result()).first is None

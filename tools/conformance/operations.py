@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ggml_gpu.backend.device import NAME
+from ggml_gpu.backend.tables import NAME
 from ggml_gpu.bridge.ggml import builds
 
 

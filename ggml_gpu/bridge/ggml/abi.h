@@ -93,8 +93,9 @@ typedef struct {
     backend *(*init_backend)(void *, const char *params);
     buffer_type *(*get_buffer_type)(void *);
     void *get_host_buffer_type, *buffer_from_host_ptr;
-    bool (*supports_op)(void *, tensor *);
-    bool (*supports_buft)(void *, buffer_type *);
+    // These two are asked about every node of a graph, and an integer reaches Python sooner than a pointer.
+    bool (*supports_op)(uintptr_t device, uintptr_t tensor);
+    bool (*supports_buft)(uintptr_t device, uintptr_t buffer_type);
     void *offload_op, *events[3];
     void *registry, *context;
 } device;
@@ -132,6 +133,7 @@ void ggml_build_forward_expand(void *graph, tensor *);
 
 void *ggml_backend_cpu_buffer_type(void);
 struct buffer *ggml_backend_buft_alloc_buffer(void *buffer_type, size_t);
+struct buffer *ggml_backend_cpu_buffer_from_ptr(void *, size_t);
 const char *ggml_backend_buft_name(void *buffer_type);
 struct buffer *ggml_backend_alloc_ctx_tensors(void *context, void *backend);
 struct buffer *ggml_backend_buffer_init(buffer_type *, buffer_table, void *context, size_t size);

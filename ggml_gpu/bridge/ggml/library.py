@@ -1,12 +1,13 @@
 """A loaded ggml, of the one version whose tables we know."""
 
 import ctypes
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ggml_gpu.bridge.ggml.abi import ffi, text_of
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.core.errors import UnsupportedError
 
@@ -15,7 +16,7 @@ VERSION = "1.0.0"
 _log_listeners: list[Callable[[int, str], object]] = []
 
 
-def _hear(level: int, text: Any, _: Any) -> None:
+def _hear(level: int, text: Pointer, _: Pointer) -> None:
     for listener in _log_listeners[-1:]:
         listener(level, text_of(text))
 
@@ -28,6 +29,7 @@ class Library:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._op_numbers: dict[str, int] = {}
         self._symbols = ctypes.CDLL(str(path))
         self.declared: Any = ffi.dlopen(str(path))
         # Releases of ggml move the slots of its tables without changing their API version.
@@ -37,10 +39,20 @@ class Library:
         if self.declared.ggml_tensor_overhead() != ffi.sizeof("tensor") + 32:
             raise UnsupportedError(f"{path} has a ggml {VERSION} that was built with tensors of another size")
 
-    def function(self, name: str, signature: str) -> Any:
+    def op_name(self, op: int, params: bytes) -> str:
+        """ggml_op_desc in lower case. A unary or gated op has its own name, which its parameters tell."""
+        return text_of(self.declared.ggml_op_desc(ffi.new("tensor *", {"op": op, "op_params": params}))).lower()
+
+    def op_number(self, name: str) -> int:
+        """That of an op which every release has. They renumber their ops without changing their API version."""
+        if name not in self._op_numbers:
+            self._op_numbers[name] = next(op for op in itertools.count() if self.op_name(op, b"") == name)
+        return self._op_numbers[name]
+
+    def function(self, name: str, signature: str) -> Pointer:
         return ffi.cast(signature, ctypes.cast(self._symbols[name], ctypes.c_void_p).value or 0)
 
-    def extension(self, registry: Any, name: str, signature: str) -> Any:
+    def extension(self, registry: Pointer, name: str, signature: str) -> Pointer:
         """A function that a backend offers beside its tables, or NULL."""
         return ffi.cast(signature, self.declared.ggml_backend_reg_get_proc_address(registry, name.encode()))
 

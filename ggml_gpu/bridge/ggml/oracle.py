@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.api.executor import layout_of
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
+from ggml_gpu.core.arrays import layout_of
+from ggml_gpu.core.enums import ENUMS, ROPE_MODES, SCALE_FLAGS
 from ggml_gpu.core.errors import OracleError
 from ggml_gpu.core.types import BY_ID, BY_NAME, Type
 from ggml_gpu.cpu.profile import profile_named
-from ggml_gpu.ops.base import ENUMS, ROPE_MODES, SCALE_FLAGS
 
 _MAX_TENSORS = 2048
 # Keywords of the Python API, and the functions of ggml that set the same on a result.

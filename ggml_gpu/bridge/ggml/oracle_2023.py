@@ -9,8 +9,8 @@ import cffi
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.api.executor import layout_of
 from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.core.arrays import layout_of
 
 _TYPE_IDS = {"f16": 5, "f32": 6}
 _ffi = cffi.FFI()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ggml_gpu.bridge.gguf.metadata import MAX_HEADER, Cursor, Metadata
 from ggml_gpu.core.errors import FileError
-from ggml_gpu.core.graph import round_up
+from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.types import BY_ID, Type
 
 MAX_KEYS = 1 << 16

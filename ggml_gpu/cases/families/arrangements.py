@@ -5,9 +5,9 @@ from typing import Any
 
 from ggml_gpu.cases.case import Case
 from ggml_gpu.cases.inputs import KINDS, Inputs
+from ggml_gpu.core.enums import ENUMS
 from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.cpu.profile import STOCK_PROFILES
-from ggml_gpu.ops.base import ENUMS
 
 
 def _tensor(g: Any, inputs: Inputs, type: str, *shape: int) -> Any:

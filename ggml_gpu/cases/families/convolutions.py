@@ -80,7 +80,7 @@ def _cropped_volume() -> Case:
     return Case("im2col_3d", "of a view", build)
 
 
-def lone_last_patch(profile: str) -> Case:
+def single_last_patch(profile: str) -> Case:
     """The CPU's batches hold 7,224 of these patches, and there are 7,225."""
     return convolved("conv_2d_direct", "f16", (4, 64, 3, 3), (64, 85, 85), *SAME, kind="heavy", profile=profile)
 
@@ -118,7 +118,7 @@ def _products(profile: str) -> Iterator[Case]:
         yield convolved("conv_2d_direct", "f16", (4, 61, 3, 3), (61, 3, 3), *SAME, **settings)  # which splits K
         yield convolved("conv_2d_direct", "f16", (68, 59, 3, 3), (59, 8, 9), *SAME, **settings)  # and in tiles
         yield convolved("conv_2d", "f16", (3, 12, 3, 3), (2, 12, 5, 7), *SAME, **settings)
-    yield lone_last_patch(profile)
+    yield single_last_patch(profile)
     yield convolved("conv_1d", "f32", (5, 7, 4), (3, 7, 40), 1, 2, 3, profile=profile)
     yield convolved("conv_1d_dw", "f16", (9, 1, 5), (9, 33), 2, 2, 2, profile=profile)
     yield convolved("conv_3d_direct", "f16", (4 * 3, 2, 3, 2), (2 * 3, 7, 6, 5), *_UNEVEN_3D, 3, 2, 4, profile=profile)

@@ -33,7 +33,7 @@ def _chain(g: Any, inputs: Inputs) -> Any:
     return hyper_pre(gated=False).build(g, inputs)
 
 
-def telling(profile: Profile) -> list[Case]:
+def distinguishing(profile: Profile) -> list[Case]:
     """Tuning for AMD changes only the first of these, which is the cheapest, and the instruction set the others."""
     builders = {_chain: (AVX2 if profile.fuses_chains else AVX2_AMD).name}
     builders |= dict.fromkeys((_products, _attention, _tanh), profile.name.removesuffix(AMD_SUFFIX))
@@ -42,4 +42,4 @@ def telling(profile: Profile) -> list[Case]:
 
 def cases() -> Iterator[Case]:
     recognised = [profile for profile in PROFILES.values() if profile.recognisable]
-    yield from dict.fromkeys(case for profile in recognised for case in telling(profile))
+    yield from dict.fromkeys(case for profile in recognised for case in distinguishing(profile))

@@ -4,20 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.backend.tables import Backend
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.errors import ArgumentError, DeviceError, FileError, UnsupportedError
 from ggml_gpu.core.types import type_named
 from ggml_gpu.cpu.profile import checked_threads
 from ggml_gpu.hosts.llama.libllama import library
-
-if TYPE_CHECKING:
-    from ggml_gpu.backend.device import Backend
 
 FLASH = {"auto": -1, "off": 0, "on": 1}
 CACHE_TYPES = ("f16", "f32", "bf16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl")
@@ -52,7 +50,7 @@ class Model:
     """A model on a Backend, on other ggml devices (one, or a list), or with None on the CPU. Use it in `with`."""
 
     def __init__(
-        self, path: Path, device: "Backend | Any" = None, *, repack: bool = True, gpu_layers: int = -1
+        self, path: Path, device: Backend | Pointer = None, *, repack: bool = True, gpu_layers: int = -1
     ) -> None:
         header = read_header(path)  # whose messages are better than llama.cpp's
         self.metadata = header.metadata
@@ -103,7 +101,7 @@ class Model:
 class Context:
     """A model's state. Use it in a `with` block. `watch` is an eval_callback that sees each node."""
 
-    def __init__(self, model: Model, settings: Settings, watch: Any = ffi.NULL) -> None:
+    def __init__(self, model: Model, settings: Settings, watch: Pointer = ffi.NULL) -> None:
         self.model, self.settings, self.lib, self._watch = model, settings, model.lib, watch
         params = self.lib.llama_context_default_params()
         params.n_ctx, params.n_seq_max = settings.context * settings.sequences, settings.sequences
@@ -134,7 +132,7 @@ class Context:
         if self.model.embeds or self.lib.llama_model_has_encoder(self.model.handle):
             if len(prompt) > self.settings.ubatch:
                 raise ArgumentError(f"this model needs a ubatch that holds all {len(prompt):,} tokens of the prompt")
-            self._run(
+            self._compute(
                 self.lib.llama_decode if self.memory and self.model.embeds else self.lib.llama_encode, prompt, True
             )
             if self.model.embeds:
@@ -148,17 +146,22 @@ class Context:
         rows = [_floats(pointer, self.model.vocabulary_size) for pointer in self.advance(tokens, every, sequences)]
         return np.stack(rows) if len(rows) > 1 else rows[0][None]
 
-    def advance(self, tokens: Sequence[int], every: bool = False, sequences: Sequence[int] = ()) -> Iterator[Any]:
+    def advance(self, tokens: Sequence[int], every: bool = False, sequences: Sequence[int] = ()) -> Iterator[Pointer]:
         """As `decode`, but it yields pointers to llama.cpp's own rows, which the next batch overwrites."""
         size = self.lib.llama_n_batch(self.handle)
         for start in range(0, len(tokens), size):
             part, last = tokens[start : start + size], start + size >= len(tokens)
-            self._run(self.lib.llama_decode, part, every, last, sequences[start : start + size])
+            self._compute(self.lib.llama_decode, part, every, last, sequences[start : start + size])
             for index in range(len(part)) if every else [-1] * last:
                 yield self.lib.llama_get_logits_ith(self.handle, index)
 
-    def _run(
-        self, function: Any, tokens: Sequence[int], every: bool, last: bool = True, sequences: Sequence[int] = ()
+    def _compute(
+        self,
+        function: Callable[..., int],
+        tokens: Sequence[int],
+        every: bool,
+        last: bool = True,
+        sequences: Sequence[int] = (),
     ) -> None:
         arrays = {"token": ffi.new("int32_t[]", list(tokens))}
         arrays["logits"] = ffi.new("int8_t[]", [every] * (len(tokens) - 1) + [every or last])
@@ -183,7 +186,7 @@ class Context:
         return _floats(self.lib.llama_get_embeddings_seq(self.handle, 0), width)[None]
 
 
-def _floats(pointer: Any, count: int) -> NDArray[np.float32]:
+def _floats(pointer: Pointer, count: int) -> NDArray[np.float32]:
     if not pointer:
         raise UnsupportedError("llama.cpp gave no output for this model")
     return np.frombuffer(ffi.buffer(pointer, 4 * count), np.float32).copy()

@@ -1,13 +1,14 @@
-"""flash_attn_ext: `paths` follows the CPU's choice of kernel, and `kernels` keeps that kernel's order."""
+"""flash_attn_ext in the Python API."""
 
 import math
 from dataclasses import replace
 
+from ggml_gpu.core.errors import expect
 from ggml_gpu.core.tensor import Tensor, Work
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops.attention import kernels
-from ggml_gpu.ops.base import Op, apply, check, expect, expect_tensors, op_params
+from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 
 __all__ = ["flash_attn_ext", "flash_attn_ext_add_sinks", "flash_attn_ext_rows"]
 
@@ -74,7 +75,7 @@ def flash_attn_ext_add_sinks(a: Tensor, sinks: Tensor) -> Tensor:
     expect(sinks.device is a.device, f"{name}: the tensors belong to different devices")
     expect(sinks.ne[0] == math.prod(sinks.ne) == a.ne[1], f"{name}: {a.ne[1]} heads need a vector of as many sinks")
     node = replace(node, out=View.packed(F32, a.ne), sources=(*node.sources[:4], sinks.view, node.sources[5]))
-    check(node, a.device.target)
+    a.device.check(node)
     return Tensor(a.device, node.out, a.ndim, Work(node, [*a.work.after, sinks.work]))
 
 

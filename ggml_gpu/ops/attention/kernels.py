@@ -1,33 +1,64 @@
 """Planning attention: which kernel takes each span of keys, and what is prepared for it."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div, round_up
 from ggml_gpu.core.types import F16, F32, I8, I16, I32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.attention import TILE, Path, cpu_path
+from ggml_gpu.cpu.attention import TILE, Path, by_vec_dot, cpu_path
+from ggml_gpu.cpu.orders import LaneOrder
 from ggml_gpu.cpu.profile import MAX_THREADS
 from ggml_gpu.ops import base
 from ggml_gpu.ops.attention.parts import HEADS, QUERIES, STATE_BYTES, STREAMS, Part, fitting_parts
-from ggml_gpu.ops.base import Plan, require
+from ggml_gpu.ops.target import Target
 
-# The shapes of the fast kernels. They change no bit.
-ROW_THREADS = 512  # the fewest to a workgroup of rows_fast, all of which load
-ROW_BLOCK = 128  # the most keys to a block, a power of two from 16 up; half as many if there are few keys
-ROW_CHAIN = 8  # the most keys that the serial step takes without a branch, a power of two
-ROW_HEADS = 4  # the most heads that share a workgroup's loads
-ROW_GROUPS = 96  # heads share only while that leaves this many workgroups
-FEW_KEYS = 256  # what llama.cpp pads a short cache to. With more, running in haste first gains little
-TILE_WIDTH = 128  # the most outputs of a query to a workgroup of tiles_fast, a multiple of 64
-TILE_DEPTH = 16  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
-
+_FEW_KEYS = 256  # what llama.cpp pads a short cache to. With more, speculating gains little
 _THREADS = 256
 _FAST_MEMORY = 32768  # the workgroup memory that the fast kernels need
 _MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in that
 _PRECISIONS = (0, 10, 15)  # undefined, f32 and bf16, which all sum in f32; the CPU aborts on others
+# What grows with the cache, and so is never compiled in.
+_OF_KEYS = (
+    *("k", "v", "mask", "kv_rows", "dots", "states"),
+    *("keys", "first_key", "all_keys", "chunks", "first_chunk", "chunk_size", "merged", "groups"),
+)
+_WRITES = ("out", "states")
+
+
+@dataclass(frozen=True)
+class _Attention(Variant):
+    capped: bool
+    alibi: bool
+    indirect: tuple[str, ...]  # the caches whose rows are found through kv_rows
+    tiled: bool
+    unroll: bool
+
+
+@dataclass(frozen=True)
+class _Rows(_Attention):
+    order: LaneOrder | None  # of the dot products, unless they are given as "dots"
+    heads: int
+    block: int
+    chain: int
+    key_size: int
+    value_size: int
+
+
+@dataclass(frozen=True)
+class _Tiles(_Attention):
+    vector: int
+    width: int = 0
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class _Merge(Variant):
+    unroll: bool
 
 
 def check(node: Node, target: Target) -> None:
@@ -61,8 +92,7 @@ def plan(node: Node, target: Target) -> Plan:
 def _dots_product(k: View, q: View, target: Target) -> tuple[Node, Target]:
     """A mul_mat that takes vec_dot of every key and query, as attention does when it goes row by row."""
     dots = View.packed(F32, (k.ne[1], *q.ne[1:]), scratch="attention dots")
-    profile = replace(target.profile, tinyblas={}, tiled=False, repack=False)
-    return Node("mul_mat", dots, (k, q)), replace(target, profile=profile)
+    return Node("mul_mat", dots, (k, q)), replace(target, profile=by_vec_dot(target.profile))
 
 
 def _expansion(v: View) -> Node:
@@ -96,17 +126,20 @@ class _Planner:
         if self.path.name == "split KV":
             out = views["out"]
             yield Dispatch(
-                "ops/attention/merge",
+                _Merge("ops/attention/merge", self.target.unroll, speculative=self.target.tuning.speculate),
                 out.rows * ceil_div(out.ne[0], MAX_THREADS),
                 MAX_THREADS,
                 {"states": states, "out": out},
+                OUT,
                 {"chunks": self.path.chunks},
-                {"unroll": self._unroll, "speculative": self._unroll},
+                varying=_OF_KEYS if self._specialize else None,
             )
 
     @property
-    def _unroll(self) -> bool:
-        return not self.target.hardware.software and self.target.hardware.fast_floats
+    def _specialize(self) -> bool:
+        """Whether this is the attention of one token."""
+        _, queries, _, streams = self.node.source(0).ne
+        return self.target.specialize and queries == streams == 1
 
     @property
     def _fast_values(self) -> bool:
@@ -130,8 +163,7 @@ class _Planner:
     def _span_size(self) -> int:
         part, target = self.part, self.target
         size = min(part.keys_that_fit(self.path, target), part.keys_that_scratch_holds(target, dots=self._needs_dots))
-        if target.hardware.software:
-            # lavapipe leaves every loop of an invocation after 65,535 iterations in all.
+        if target.hardware.limits_loops:
             plain_rows = self.path.name != "tiled" and not self._fast_values
             size = min(size, TILE * (8 if plain_rows else 32768 // (part.q.ne[0] + 1024)))
         return size if size >= part.keys else size // TILE * TILE
@@ -162,22 +194,15 @@ class _Planner:
         for first in range(0, rows, each):
             views = {"a": cache.slice(1, first, min(first + each, rows)), "kv_rows": kv_rows, "out": out}
             params = {"first": first, "last": rows - 1}
-            yield Dispatch("ops/attention/gather", ceil_div(out.elements, _THREADS), _THREADS, views, params)
+            yield Dispatch(
+                Variant("ops/attention/gather"), ceil_div(out.elements, _THREADS), _THREADS, views, OUT, params
+            )
 
-    def _dispatch(
-        self,
-        shader: str,
-        groups: int,
-        threads: int,
-        span: Part,
-        views: dict[str, View],
-        params: dict[str, int],
-        **constants: Hashable,
-    ) -> Dispatch:
+    def _params(self, span: Part) -> dict[str, int | float]:
         scale, max_bias, softcap = self.node.unpack("3f")
         with np.errstate(all="ignore"):
             scale = float(np.float32(scale) / np.float32(softcap)) if softcap else scale
-        shared = {
+        return {
             "scale": scale,
             "softcap": softcap,
             "max_bias": max_bias,
@@ -189,34 +214,44 @@ class _Planner:
             "chunk_size": self.path.chunk_size,
             "merged": int(self.path.name == "split KV"),
         }
+
+    def _shared(self, span: Part, views: dict[str, View]) -> tuple[bool, bool, tuple[str, ...], bool, bool]:
+        """The fields of _Attention."""
+        _, max_bias, softcap = self.node.unpack("3f")
         indirect = tuple(name for name in ("k", "v") if span.listed and views.get(name) is span.views[name])
-        constants |= {"capped": softcap != 0, "alibi": max_bias > 0, "indirect": indirect}
-        constants |= {"tiled": self.path.name == "tiled", "unroll": self._unroll}
-        return Dispatch(f"ops/attention/{shader}", groups, threads, views, shared | params, constants)
+        return softcap != 0, max_bias > 0, indirect, self.path.name == "tiled", self.target.unroll
 
     def _rows(self, span: Part, views: dict[str, View]) -> Plan:
-        out = views["out"]
+        out, tuning, shared = views["out"], self.target.tuning, self._shared(span, views)
         first_chunk = span.first_key // self.path.chunk_size
         chunks = ceil_div(span.first_key + span.keys, self.path.chunk_size) - first_chunk
-        params = {"first_chunk": first_chunk, "chunks": chunks}
+        params = self._params(span) | {"first_chunk": first_chunk, "chunks": chunks}
         if not self._fast_values:
-            yield self._dispatch("rows_plain", ceil_div(out.elements * chunks, 64), 64, span, views, params)
+            plain = _Attention("ops/attention/rows_plain", *shared)
+            yield Dispatch(plain, ceil_div(out.elements * chunks, 64), 64, views, _WRITES, params)
             return
         key_size, value_size = 0 if "dots" in views else span.q.ne[0], out.ne[0]
         heads = self._sharing_heads(views, out.rows * chunks)
         # The stage holds a block of K or of V. Beside it are the queries, and 16 bytes for each score.
         each_key = max(2 * key_size + 16, views["v"].type.row_size(value_size)) + 16 * heads + 4
         room = self.target.hardware.workgroup_memory - 4 * heads * key_size - 64
-        few = span.keys == self.path.keys <= FEW_KEYS
-        most = ROW_BLOCK // 2 if few or self.target.hardware.software else ROW_BLOCK
-        block = min(most, 1 << (room // each_key).bit_length() - 1)
-        threads = round_up(max(ROW_THREADS, heads * block, heads * value_size // 2), 32)
-        shape = {"heads": heads, "block": block, "chain": min(ROW_CHAIN, block)}
-        shape |= {"key_size": key_size, "value_size": value_size, "speculative": self._unroll and few}
-        order = self.target.profile.dot["f16"] if key_size else None
-        yield self._dispatch(
-            "rows_fast", out.rows * chunks // heads, threads, span, views, params, order=order, **shape
+        few = span.keys == self.path.keys <= _FEW_KEYS
+        block = min(tuning.few_keys_block if few else tuning.row_block, 1 << (room // each_key).bit_length() - 1)
+        variant = _Rows(
+            "ops/attention/rows_fast",
+            *shared,
+            speculative=tuning.speculate and few,
+            order=self.target.profile.dot["f16"] if key_size else None,
+            heads=heads,
+            block=block,
+            chain=min(tuning.row_chain, block),
+            key_size=key_size,
+            value_size=value_size,
         )
+        threads = round_up(max(tuning.row_threads, heads * block, heads * value_size // 2), 32)
+        # The shortest cache has a kernel of its own anyway, so its length is compiled in too.
+        varying = (() if self.path.keys == _FEW_KEYS else _OF_KEYS) if self._specialize else None
+        yield Dispatch(variant, out.rows * chunks // heads, threads, views, _WRITES, params, varying=varying)
 
     def _sharing_heads(self, views: dict[str, View], groups: int) -> int:
         """How many heads go to a workgroup. They must share K, V and every bias."""
@@ -224,21 +259,22 @@ class _Planner:
         if self.node.unpack("2f")[1] > 0 or ("mask" in views and views["mask"].ne[HEADS] > 1):
             return 1
         repeats = [heads // views[name].ne[HEADS] for name in ("k", "v") if name in views]
-        most = min(ROW_HEADS, groups // ROW_GROUPS, 2 * ROW_THREADS // size)
+        tuning = self.target.tuning
+        most = min(tuning.row_heads, groups // tuning.row_groups, 2 * tuning.row_threads // size)
         return next(count for count in range(max(most, 1), 0, -1) if all(each % count == 0 for each in repeats))
 
     def _tiles(self, span: Part, views: dict[str, View]) -> Plan:
         out, share, queries = views["out"], self.path.share, span.q.ne[QUERIES]
-        params = {"first_row": span.first_row, "share": share}
-        vector = self.target.profile.vector
+        params = self._params(span) | {"first_row": span.first_row, "share": share}
+        shared, vector, tuning = self._shared(span, views), self.target.profile.vector, self.target.tuning
         fast = self._fast_keys and self._fast_values and span.keys == self.path.keys
         if fast:
-            width = min(TILE_WIDTH, round_up(out.ne[0], 64))
+            width = min(tuning.tile_width, round_up(out.ne[0], 64))
             # A share that begins inside a head adds a tile. Workgroups past a head's last tile do nothing.
             whole = span.first_row % TILE == share % TILE == queries % TILE == 0
             tiles = ceil_div(queries, TILE) + (0 if whole else ceil_div(queries, share))
             groups = ceil_div(out.ne[0], width) * out.rows // queries * tiles
-            shape = {"vector": vector, "width": width, "depth": TILE_DEPTH}
-            yield self._dispatch("tiles_fast", groups, 256, span, views, params | {"tiles": tiles}, **shape)
-        groups = ceil_div(out.ne[0], TILE) * out.rows
-        yield self._dispatch("tiles_plain", groups, TILE, span, views, params | {"repair": int(fast)}, vector=vector)
+            variant = _Tiles("ops/attention/tiles_fast", *shared, vector, width, tuning.tile_depth)
+            yield Dispatch(variant, groups, 256, views, _WRITES, params | {"tiles": tiles})
+        plain, groups = _Tiles("ops/attention/tiles_plain", *shared, vector), ceil_div(out.ne[0], TILE) * out.rows
+        yield Dispatch(plain, groups, TILE, views, _WRITES, params | {"repair": int(fast)})

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu.attention import TILE, Path
-from ggml_gpu.ops.base import require
+from ggml_gpu.ops.target import Target
 
 QUERIES, HEADS, STREAMS = 1, 2, 3
 STATE_BYTES = 16

@@ -8,10 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import expect
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32, type_named
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import ENUMS, apply, expect, expect_tensors, op_params
+from ggml_gpu.ops.base import apply, expect_tensors, op_params
 from ggml_gpu.ops.conv import products, transposed, windows  # noqa: F401, as they register their ops
 from ggml_gpu.ops.copy import cont
 from ggml_gpu.ops.matmul.api import mul_mat

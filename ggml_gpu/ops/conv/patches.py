@@ -1,14 +1,15 @@
 """The windows that slide over images, as convolutions and pools see them, and cutting them to fit the adapter."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
-from ggml_gpu.core.graph import Target
+from ggml_gpu.core.dispatch import Plan
+from ggml_gpu.core.errors import require
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import Plan, require
 from ggml_gpu.ops.copy import copy_bits
+from ggml_gpu.ops.target import Target
 
 _REACH = 1 << 30  # kernels keep coordinates in 32 bits, where a negative one must not wrap into the image
 
@@ -70,8 +71,8 @@ class Patches:
         return params
 
     @property
-    def constants(self) -> dict[str, Hashable]:
-        return {"volume": self.image.ne[2] > 1 or self.slides[2] != Slide()}
+    def has_depth(self) -> bool:
+        return self.image.ne[2] > 1 or self.slides[2] != Slide()
 
     def check(self, target: Target) -> None:
         require(self.length and self.image.elements, "the kernel or the image is empty")

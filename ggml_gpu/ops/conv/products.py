@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
-from ggml_gpu.core.types import F32, I32
+from ggml_gpu.core.dispatch import Dispatch, Plan
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
+from ggml_gpu.core.types import I32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.mul_mat import cpu_paths
-from ggml_gpu.cpu.profile import LaneOrder
-from ggml_gpu.ops.base import Op, Plan, require
+from ggml_gpu.cpu.convolution import batch_order, batch_size
+from ggml_gpu.cpu.orders import LaneOrder
+from ggml_gpu.ops.base import Op
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.matmul import floats
-from ggml_gpu.ops.matmul.product import Product, scratch_limit
+from ggml_gpu.ops.matmul.epilogue import NO_EPILOGUE, Epilogue
+from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.rows import require_short, require_types
+from ggml_gpu.ops.target import Target
 
-_WORK_BUFFER = 16 << 20  # GGML_IM2COL_WORK_SIZE
-_CACHE_LINE = 64  # which the CPU adds to that for each thread
 _THREADS = 128
 _FILL_A_TILE = 64  # channels, and pixels
 
@@ -30,38 +33,25 @@ def _operands(node: Node) -> tuple[View, Patches]:
     return View.packed(kernel.type, (patches.length, channels), kernel.memory, kernel.offset), patches
 
 
-def _batch(rows: View, target: Target) -> int:
-    """How many patches the CPU multiplies at a time: those that fit its work buffer with their results."""
-    count = (_WORK_BUFFER + _CACHE_LINE * target.threads) // (4 * (rows.ne[0] + rows.ne[1]))
-    return count // 8 * 8 if count > 8 else count
-
-
-def _order(rows: View, batch: int, target: Target) -> LaneOrder:
-    operands = rows, View.packed(F32, (rows.ne[0], batch))
-    (path,) = cpu_paths(Node("mul_mat", View.packed(F32, (rows.ne[1], batch)), operands), target)
-    assert isinstance(path.order, LaneOrder)
-    return path.order
-
-
 def _check(node: Node, target: Target) -> None:
     require_types(node.source(0), "f32", "f16")
     require_types(node.source(1), "f32")
     require(node.source(0).contiguous, "the kernel must be contiguous; call cont first")
     rows, patches = _operands(node)
     require(rows.elements, "the kernel is empty")
-    require(_batch(rows, target), "a patch does not fit the CPU's work buffer")
+    require(batch_size(rows, target), "a patch does not fit the CPU's work buffer")
     for batch in (1, 2):
-        check_convolution(patches, _order(rows, batch, target), target)
+        check_convolution(patches, batch_order(rows, batch, target), target)
 
 
-def _plan(node: Node, target: Target) -> Plan:
+def plan_convolution(node: Node, target: Target, epilogue: Epilogue = NO_EPILOGUE) -> Plan:
     rows, patches = _operands(node)
-    out, total, batch = planes(node.out, patches), patches.pixels * patches.images, _batch(rows, target)
-    usual, last = (_order(rows, count, target) for count in (min(batch, total), (total - 1) % batch + 1))
-    yield from convolution(rows, patches, out, usual, target)
+    out, total, batch = planes(node.out, patches), patches.pixels * patches.images, batch_size(rows, target)
+    usual, last = (batch_order(rows, count, target) for count in (min(batch, total), (total - 1) % batch + 1))
+    yield from convolution(rows, patches, out, usual, target, epilogue)
     if last != usual:  # a last batch of one patch takes vec_dot
         corner = out.slice(1, patches.pixels - 1, patches.pixels).slice(2, patches.images - 1, patches.images)
-        yield from convolution(rows, patches.last(), corner, last, target)
+        yield from convolution(rows, patches.last(), corner, last, target, epilogue)
 
 
 def check_convolution(patches: Patches, order: LaneOrder, target: Target) -> None:
@@ -72,37 +62,37 @@ def check_convolution(patches: Patches, order: LaneOrder, target: Target) -> Non
 
 
 def _channels_at_once(chains: floats.Chains, target: Target) -> int:
-    return scratch_limit(target) // (chains.count * chains.padded * 4 * floats.TILE) * floats.TILE
+    return target.scratch_size // (chains.count * chains.padded * 4 * floats.TILE) * floats.TILE
 
 
-def convolution(rows: View, patches: Patches, out: View, order: LaneOrder, target: Target) -> Plan:
+def convolution(rows: View, patches: Patches, out: View, order: LaneOrder, target: Target, epilogue: Epilogue) -> Plan:
     """Fills `out`, whose axes are channels, pixels and images."""
     chains = floats.Chains.of(order, patches.length, target)
 
     def plan(piece: Piece) -> Plan:
         own = rows.slice(1, piece.first_channel, piece.first_channel + piece.out.ne[0])
-        return _plan_piece(Product(own, piece.patches.view, piece.out), piece.patches, chains, target)
+        product = Product(own, piece.patches.view, piece.out, epilogue=epilogue)
+        return _plan_piece(product, piece.patches, chains, target)
 
     return in_pieces(Piece(patches, out), target, plan, _channels_at_once(chains, target))
 
 
 def _plan_piece(product: Product, patches: Patches, plain: floats.Chains, target: Target) -> Plan:
-    constants = plain.constants | patches.constants | {"patches": True}
-    chains = replace(plain, params=plain.params | patches.params, constants=constants)
-    params = chains.params | {"padded": chains.padded, "longest": chains.longest}
+    kernel = replace(plain.kernel, patches=True, volume=patches.has_depth)
+    chains = replace(plain, params=plain.params | patches.params, kernel=kernel)
+    params = {"padded": chains.padded, "longest": chains.longest}
     pack = floats.pack(product, plain, "a")
     yield pack
     taps = View.packed(I32, (4, chains.count * chains.padded), scratch="taps")
-    views = {"b": product.b, "taps": taps}
-    yield Dispatch("ops/conv/taps", ceil_div(taps.rows, _THREADS), _THREADS, views, params, constants)
-    views |= {"a": product.a, "a_panels": pack.views["panels"]}
+    views, groups = {"b": product.b, "taps": taps}, ceil_div(taps.rows, _THREADS)
+    yield Dispatch(replace(kernel, shader="ops/conv/taps"), groups, _THREADS, views, ("taps",), chains.params | params)
+    views = views | {"a": product.a, "a_panels": pack.views["panels"]}
     if target.hardware.fast_floats and min(product.m, product.n) >= _FILL_A_TILE:
         yield from floats.tiles(product, chains, views, target)
         return
-    quads = 4 if product.m > 8 and chains.constants["unroll"] else 1
-    groups = ceil_div(product.m, 4 * quads) * ceil_div(product.n, _THREADS) * product.batches
-    sums = Dispatch("ops/conv/narrow", groups, _THREADS, views, params, constants | {"quads": quads})
-    yield from floats.in_two_passes(sums, product, chains, target)
+    narrow = replace(kernel, shader="ops/conv/narrow", quads=4 if product.m > 8 and target.unroll else 1)
+    groups = ceil_div(product.m, 4 * narrow.quads) * ceil_div(product.n, _THREADS) * product.batches
+    yield from floats.in_two_passes(floats.FirstPass(narrow, groups, _THREADS, views, params), product, chains, target)
 
 
-Op(_check, _plan).register("conv_2d", "conv_3d")
+Op(_check, plan_convolution).register("conv_2d", "conv_3d")

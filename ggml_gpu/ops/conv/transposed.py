@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import Op, Plan, require
+from ggml_gpu.ops.base import Op
 from ggml_gpu.ops.matmul import floats
-from ggml_gpu.ops.matmul.product import Product, scratch_limit
+from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.rows import THREAD_STEPS, require_short, require_types
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import ByUnit
 
 _THREADS = 256
 
@@ -22,7 +27,7 @@ def _as_images(node: Node) -> Iterator[View]:
 
 def _channels_at_once(kernel: View, b: View, out: View, target: Target) -> int:
     pixels = max(kernel.ne[0] * kernel.ne[1] * b.ne[0] * b.ne[1], out.ne[0] * out.ne[1])
-    return scratch_limit(target) // (4 * pixels)
+    return target.scratch_size // (4 * pixels)
 
 
 def _check(node: Node, target: Target) -> None:
@@ -44,17 +49,17 @@ def _plan(node: Node, target: Target) -> Plan:
     columns = replace(b, ne=(b.ne[2], pixels, b.ne[3], 1), nb=(b.nb[2], b.type.size, b.nb[3], 0))
     params = {"taps0": kernel.ne[0], "taps1": kernel.ne[1], "width": b.ne[0], "step": node.unpack("i")[0]}
     channels = _channels_at_once(kernel, b, out, target)
-    for images in _runs(out.ne[3], max(channels // out.ne[2], 1)):
-        for start, stop in _runs(out.ne[2], channels):
+    for images in _ranges(out.ne[3], max(channels // out.ne[2], 1)):
+        for start, stop in _ranges(out.ne[2], channels):
             part = out.slice(3, *images).slice(2, start, stop)
             dots = View.packed(F32, (taps * part.ne[2], pixels, part.ne[3]), scratch="dots")
             product = Product(rows.slice(1, start * taps, stop * taps), columns.slice(2, *images), dots)
             yield from floats.plan(product, target.profile.dot[kernel.type.name], target)
             groups = ceil_div(part.elements, _THREADS)
-            yield Dispatch("ops/conv/spread", groups, _THREADS, {"a": dots, "out": part}, params, {"unit": 1})
+            yield Dispatch(ByUnit("ops/conv/spread"), groups, _THREADS, {"a": dots, "out": part}, OUT, params)
 
 
-def _runs(length: int, size: int) -> list[tuple[int, int]]:
+def _ranges(length: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, length)) for start in range(0, length, size)]
 
 

@@ -1,27 +1,36 @@
 """The ops in which a thread makes an element from one window: im2col, the pools and the depthwise convolution."""
 
 import math
-from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import ENUMS, Op, Plan, require
+from ggml_gpu.cpu.compiler import widest_fused_depthwise
+from ggml_gpu.ops.base import Op
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.copy import in_quads
 from ggml_gpu.ops.rows import THREAD_STEPS, require_dense, require_short, require_types
+from ggml_gpu.ops.target import Target
+from ggml_gpu.ops.variants import ByUnit
 
 _THREADS = 256
 
 
-def _each(
-    shader: str, patches: Patches, views: dict[str, View], params: dict[str, int], unit: int = 1, **constants: Hashable
-) -> Plan:
-    groups = ceil_div(views["out"].elements // unit, _THREADS)
-    constants |= patches.constants | {"unit": unit}
-    yield Dispatch(
-        f"ops/conv/{shader}", groups, _THREADS, views | {"b": patches.view}, patches.params | params, constants
-    )
+@dataclass(frozen=True)
+class _Window(ByUnit):
+    volume: bool = False
+    pool: str | None = None
+    channels_first: bool = False
+
+
+def _each(variant: _Window, patches: Patches, views: dict[str, View], params: dict[str, int]) -> Plan:
+    groups = ceil_div(views["out"].elements // variant.unit, _THREADS)
+    variant = replace(variant, volume=patches.has_depth)
+    yield Dispatch(variant, groups, _THREADS, views | {"b": patches.view}, OUT, patches.params | params)
 
 
 def im2col_patches(node: Node) -> Patches:
@@ -51,11 +60,11 @@ def _check_im2col(node: Node, target: Target) -> None:
 def _plan_im2col(node: Node, target: Target) -> Plan:
     patches, out = im2col_patches(node), node.out
     rows = View.packed(out.type, (patches.length, patches.pixels, patches.images), out.memory, out.offset)
-    return in_pieces(
-        Piece(patches, rows),
-        target,
-        lambda piece: _each("im2col", piece.patches, {"out": piece.out}, {}, 4 if in_quads(piece.out) else 1),
-    )
+
+    def plan(piece: Piece) -> Plan:
+        return _each(_Window("ops/conv/im2col", 4 if in_quads(piece.out) else 1), piece.patches, {"out": piece.out}, {})
+
+    return in_pieces(Piece(patches, rows), target, plan)
 
 
 def _pool_patches(node: Node) -> Patches:
@@ -85,12 +94,12 @@ def _require_few_taps(patches: Patches, target: Target) -> None:
 
 
 def _plan_pool(node: Node, target: Target) -> Plan:
-    patches, pool = _pool_patches(node), ENUMS["pool"][node.unpack("i")[0]]
+    patches, variant = _pool_patches(node), _Window("ops/conv/pool", pool=ENUMS["pool"][node.unpack("i")[0]])
     params = {"area": patches.length if node.op == "pool_2d" else 0}
     return in_pieces(
         Piece(patches, planes(node.out, patches)),
         target,
-        lambda piece: _each("pool", piece.patches, {"out": piece.out.permuted(1, 0, 2, 3)}, params, pool=pool),
+        lambda piece: _each(variant, piece.patches, {"out": piece.out.permuted(1, 0, 2, 3)}, params),
     )
 
 
@@ -113,9 +122,8 @@ def _check_depthwise(node: Node, target: Target) -> None:
         packed = b.permuted(2, 0, 1, 3).contiguous and kernel.permuted(3, 0, 1, 2).contiguous
         in_order = has_channels_first(b) and kernel.nb[1] >= kernel.nb[0] >= kernel.nb[2]
         require(packed and in_order, "the image and the kernel must both be contiguous, or both have channels first")
-    # With AVX-512's masks, gcc vectorises a row of the kernel that fills half a register, and then fuses nothing.
-    widest = target.profile.compiler_vector // 2 - 1
-    fused = target.profile.vector < 16 or kernel.ne[0] <= widest
+    widest = widest_fused_depthwise(target.profile)
+    fused = widest is None or kernel.ne[0] <= widest
     require(fused, f"under profile {target.profile.name} the kernel may be at most {widest} wide")
     require(kernel.extent <= target.hardware.binding_size, "the kernel is larger than this adapter's limit")
     patches = _depthwise_patches(node)
@@ -130,7 +138,7 @@ def _plan_depthwise(node: Node, target: Target) -> Plan:
     def plan(piece: Piece) -> Plan:
         views = {"a": node.source(0), "out": piece.out if channels_first else piece.out.permuted(1, 0, 2, 3)}
         params = {"first_channel": piece.first_channel}
-        return _each("depthwise", piece.patches, views, params, channels_first=channels_first)
+        return _each(_Window("ops/conv/depthwise", channels_first=channels_first), piece.patches, views, params)
 
     interleaved = View.packed(out.type, (out.ne[2], patches.pixels, patches.images), out.memory, out.offset)
     return in_pieces(Piece(patches, interleaved if channels_first else planes(out, patches)), target, plan)

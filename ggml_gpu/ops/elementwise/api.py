@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from ggml_gpu.core.errors import expect
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import type_named
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import apply, expect, expect_tensors
+from ggml_gpu.ops.base import apply, expect_tensors
 from ggml_gpu.ops.elementwise import plan as plan
 from ggml_gpu.ops.elementwise.formulas import FORMULAS
 

@@ -6,20 +6,20 @@ its `parameters` as f32, then `in_tail: bool` if it is `vectorised`:
     {{ use("elementwise/clamp") }}   op_clamp(x, params.low, params.high)
     {{ use("elementwise/swiglu") }}  op_swiglu(gate, up, column >= params.tail)
 
-The kernel adds the formula's `params(node)` and `constants(node, target)` to its own. One that applies any op
-also passes `FORMULAS[node.op]` as the constant `formula`, and writes:
+The kernel adds the formula's `params(node)` to its own, and its variant derives from `Applying`. It writes:
 
     {{ use(formula.file) }}          {{ formula.call("x") }}
 
 To add an op, write that file, a line here, and a function of the Python API.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.dispatch import Variant
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F32
+from ggml_gpu.ops.target import Target
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ class Formula:
         values = node.unpack(f"{4 * self.first_parameter}x{len(self.parameters)}f")
         return dict(zip(self.parameters, values, strict=True))
 
-    def constants(self, node: Node, target: Target) -> dict[str, Hashable]:
-        """`stored_as` is read by the few ops whose arithmetic depends on the type of their tensors."""
-        return {"stored_as": node.out.type.name} | ({"vector": target.profile.vector} if self.vectorised else {})
+    def vector(self, target: Target) -> int | None:
+        return target.profile.vector if self.vectorised else None
 
     def tail(self, node: Node, target: Target) -> int:
         """The column from which `in_tail` holds."""
@@ -61,6 +60,15 @@ class Formula:
         if not self.vectorised:
             return length
         return length - length % target.profile.vector if node.out.type == F32 else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applying(Variant):
+    """A kernel that may apply a formula."""
+
+    formula: Formula | None = None
+    stored_as: str = "f32"  # the type of the op's tensors, on which a few ops' arithmetic depends
+    vector: int | None = None  # the CPU's, if the formula is `vectorised`
 
 
 _ALL = [

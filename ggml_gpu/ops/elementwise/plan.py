@@ -1,14 +1,18 @@
 """When an element-wise op is supported, and its dispatches."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Views
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import Op, Plan, require
-from ggml_gpu.ops.elementwise.formulas import FORMULAS
-from ggml_gpu.ops.split import ELEMENTS, Views, fitting
+from ggml_gpu.ops.base import Op
+from ggml_gpu.ops.elementwise.formulas import FORMULAS, Applying
+from ggml_gpu.ops.split import ELEMENTS, fitting
+from ggml_gpu.ops.target import Target
 
 _FLOATS = ("f32", "f16", "bf16")
 _INTEGERS = ("i8", "i16", "i32")  # which only div takes
@@ -16,6 +20,14 @@ _THREADS = 256
 _QUAD = 16  # the bytes of the widest load
 _WORTH_TWO_DISPATCHES = 1 << 16  # elements
 _WORTH_A_TABLE = 1 << 20  # elements, sixteen for each entry that is worked out
+
+
+@dataclass(frozen=True, kw_only=True)
+class Elementwise(Applying):
+    in_tail: bool
+    width: int  # the elements that a thread takes
+    one_b: bool  # whether they share one element of "b"
+    unroll: bool
 
 
 def operands(node: Node) -> dict[str, View]:
@@ -63,22 +75,23 @@ def _plan(node: Node, target: Target) -> Plan:
 
 def _dispatches(node: Node, target: Target, views: Views, width: int, in_tail: bool) -> Plan:
     formula, count = FORMULAS[node.op], views["out"].elements
-    constants = formula.constants(node, target)
     if formula.gelu_table and node.out.type in (F32, F16) and count >= _WORTH_A_TABLE:
         table = View.packed(F16, [1 << 16], scratch="gelu table")
-        yield Dispatch(
-            "ops/gelu_table", table.elements // 2 // _THREADS, _THREADS, {"out": table}, {}, constants, "out"
-        )
+        filling = Applying("ops/gelu_table", stored_as=node.out.type.name)
+        yield Dispatch(filling, table.elements // 2 // _THREADS, _THREADS, {"out": table}, OUT, reusable=True)
         views = {**views, "gelu_table": table}
-    variant = constants | {
-        "formula": formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),
-        "in_tail": in_tail,
-        "width": width,
-        "one_b": width > 1 and "b" in views and views["b"].nb[0] == 0,
-        "unroll": not target.hardware.software and target.hardware.fast_floats,
-    }
+    variant = Elementwise(
+        "ops/elementwise",
+        formula=formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),
+        stored_as=node.out.type.name,
+        vector=formula.vector(target),
+        in_tail=in_tail,
+        width=width,
+        one_b=width > 1 and "b" in views and views["b"].nb[0] == 0,
+        unroll=target.unroll,
+    )
     params = {"count": count, **formula.params(node)}
-    yield Dispatch("ops/elementwise", ceil_div(count, width * _THREADS), _THREADS, views, params, variant)
+    yield Dispatch(variant, ceil_div(count, width * _THREADS), _THREADS, views, OUT, params)
 
 
 def _cut(views: Views, column: int) -> tuple[Views, Views]:

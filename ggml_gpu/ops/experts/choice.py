@@ -1,29 +1,10 @@
 """A product in which ids on the GPU choose the matrix of each batch. shaders/ops/experts/choice.wgsl reads them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from ggml_gpu.core.graph import Dispatch, Target
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.orders import BlockOrder
-from ggml_gpu.cpu.profile import LaneOrder
-from ggml_gpu.ops.base import Plan
-from ggml_gpu.ops.matmul import blocks, floats
+from ggml_gpu.cpu.mul_mat_id import NO_LIMIT, Share
 from ggml_gpu.ops.matmul.product import Product
-
-NO_LIMIT = 0xFFFFFFFF
-
-
-class Share(NamedTuple):
-    """The order that the CPU keeps for the experts that get from `least` to `most` rows."""
-
-    order: LaneOrder | BlockOrder
-    least: int = 1
-    most: int = NO_LIMIT
-
-    @property
-    def is_partial(self) -> bool:
-        return (self.least, self.most) != (1, NO_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -54,16 +35,11 @@ class ChosenProduct(Product):
         b, out, ids = (view.slice(axis, start, stop) for view in (self.b, self.out, self.ids))
         return replace(self, b=b, out=out, ids=ids)
 
-    def completed(self, dispatch: Dispatch) -> Dispatch:
-        if "out" not in dispatch.views:
-            return dispatch
-        views = {"ids": self.ids}
+    @property
+    def result(self) -> dict[str, View]:
+        return {"out": self.out, "ids": self.ids} | ({"all_ids": self.counted[0]} if self.counted else {})
+
+    @property
+    def params(self) -> dict[str, int]:
         params = {"first_expert": self.first_expert, "a_experts": self.a.ne[2], "no_expert": self.no_expert}
-        if self.counted:
-            views["all_ids"], share = self.counted
-            params |= {"least": share.least, "most": share.most}
-        return replace(dispatch, views={**dispatch.views, **views}, params={**dispatch.params, **params})
-
-
-def multiply(product: Product, order: LaneOrder | BlockOrder, target: Target) -> Plan:
-    return blocks.plan(product, order, target) if isinstance(order, BlockOrder) else floats.plan(product, order, target)
+        return params | ({"least": self.counted[1].least, "most": self.counted[1].most} if self.counted else {})

@@ -4,25 +4,37 @@ How many rows an expert gets is known only on the GPU, so there are tiles for th
 leave at once from those that stay vacant.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, round_up
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.types import F32, I32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.mul_mat_id import Share
 from ggml_gpu.cpu.orders import BlockOrder
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Plan, require
-from ggml_gpu.ops.experts.choice import ChosenProduct, Share, multiply
+from ggml_gpu.ops.experts.choice import ChosenProduct
 from ggml_gpu.ops.matmul import blocks
-from ggml_gpu.ops.matmul.product import scratch_limit
+from ggml_gpu.ops.matmul.plan import multiply
 from ggml_gpu.ops.split import placed
+from ggml_gpu.ops.target import Target
 
 _ROUTING_THREADS = 256
 _MOVING_THREADS = 128
-_MAX_SOFTWARE_ROWS = 1 << 20  # keeps the routing within lavapipe's 65,535 iterations
-# The rows to an expert, on average, from which tiles of each width are taken.
-_BLOCK_WIDTHS = ((48, 64), (8, 32))
-_FLOAT_WIDTHS = ((16, 128),)
+_MAX_LOOPED_ROWS = 1 << 20  # that can be routed on an adapter that limits loops
+
+
+@dataclass(frozen=True)
+class _Route(Variant):
+    counters: int
+
+
+@dataclass(frozen=True)
+class _Move(Variant):
+    gathers: bool
 
 
 class _Tiles(NamedTuple):
@@ -40,13 +52,15 @@ def _row_size(node: Node) -> int:
 
 
 def _width(node: Node, share: Share, target: Target) -> int:
-    """With 1, the rows are streamed. An expert's rows then run together, and find its weights in the cache."""
+    """With 1, mul_mat_vec takes the rows. An expert's rows then run together, and find its weights in the cache."""
     average = min(node.source(2).elements // node.source(0).ne[2], share.most)
-    is_block = isinstance(share.order, BlockOrder)
+    choices = (
+        target.tuning.block_tile_widths if isinstance(share.order, BlockOrder) else target.tuning.float_tile_widths
+    )
     if isinstance(share.order, BlockOrder) and not blocks.has_tiles(share.order, target):
         return 1
-    widths = (width for least, width in (_BLOCK_WIDTHS if is_block else _FLOAT_WIDTHS) if average >= least)
-    return next((width for width in widths if width * _row_size(node) <= scratch_limit(target)), 1)
+    widths = (width for least, width in choices if average >= least)
+    return next((width for width in widths if width * _row_size(node) <= target.scratch_size), 1)
 
 
 def _tiles(node: Node, share: Share, target: Target) -> _Tiles:
@@ -62,7 +76,7 @@ def _tiles(node: Node, share: Share, target: Target) -> _Tiles:
 
 def check(node: Node, share: Share, target: Target) -> None:
     require(4 * _counters(node) < target.hardware.workgroup_memory, "there are too many experts for this adapter")
-    rows.require_short(node.source(2).elements, _MAX_SOFTWARE_ROWS, target)
+    rows.require_short(node.source(2).elements, _MAX_LOOPED_ROWS, target)
     rows.require_short(_row_size(node) // F32.size, rows.THREAD_STEPS * _MOVING_THREADS, target)
     one_token = (view.slice(2, 0, 1) for view in (node.source(1), node.out))
     rows.require_whole(target, node.source(2), _tiles(node, share, target).places, *one_token)
@@ -73,9 +87,11 @@ def plan(node: Node, share: Share, target: Target) -> Plan:
     tiles = _tiles(node, share, target)
     views = {"ids": ids, "tile_experts": tiles.experts, "places": tiles.places}
     params = {"experts": a.ne[2], "width": tiles.width, "least": share.least, "most": share.most}
-    yield Dispatch("ops/experts/route", 1, _ROUTING_THREADS, views, params, {"counters": _counters(node)})
+    yield Dispatch(
+        _Route("ops/experts/route", _counters(node)), 1, _ROUTING_THREADS, views, ("tile_experts", "places"), params
+    )
 
-    at_once = max(scratch_limit(target) // (tiles.width * _row_size(node)), 1)
+    at_once = max(target.scratch_size // (tiles.width * _row_size(node)), 1)
     for first in range(0, tiles.experts.elements, at_once):
         last = min(first + at_once, tiles.experts.elements)
         places = tiles.places.slice(0, first * tiles.width, last * tiles.width)
@@ -89,7 +105,8 @@ def plan(node: Node, share: Share, target: Target) -> Plan:
 
 def _move(node: Node, tiles: _Tiles, sorted_view: View, target: Target, *, gathers: bool) -> Plan:
     name, unsorted = ("b", node.source(1)) if gathers else ("out", node.out)
+    writes = ("tiles",) if gathers else OUT
     for piece, origin in placed({"out": unsorted}, (2,), target):
         views = {name: piece["out"], "tiles": sorted_view, "tile_experts": tiles.experts, "places": tiles.places}
         params = {"experts": node.source(0).ne[2], "used": node.out.ne[1], "first_token": origin[2]}
-        yield Dispatch("ops/experts/move", sorted_view.rows, _MOVING_THREADS, views, params, {"gathers": gathers})
+        yield Dispatch(_Move("ops/experts/move", gathers), sorted_view.rows, _MOVING_THREADS, views, writes, params)

@@ -1,16 +1,14 @@
-"""mul_mat: `paths` follows the CPU's choice of kernel; `floats` and `blocks` keep that kernel's order."""
+"""mul_mat in the Python API."""
 
 import struct
 
-from ggml_gpu.core.errors import ArgumentError
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.enums import ENUMS
+from ggml_gpu.core.errors import ArgumentError, expect
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.mul_mat import cpu_paths, takes_transform
-from ggml_gpu.cpu.orders import BlockOrder
-from ggml_gpu.ops.base import ENUMS, Op, Plan, apply, expect, expect_tensors
-from ggml_gpu.ops.matmul import blocks, floats, hadamard
+from ggml_gpu.ops.base import apply, expect_tensors
+from ggml_gpu.ops.matmul import plan as plan
 
 __all__ = ["mul_mat", "mul_mat_set_hint"]
 
@@ -41,24 +39,3 @@ def mul_mat_set_hint(product: Tensor, hint: str) -> Tensor:
     a, b = (Tensor(product.device, node.source(i), product.ndim, work) for i, work in enumerate(product.work.after))
     params = struct.pack("<2i", 0, ENUMS["hint"].index(hint))
     return apply("mul_mat", View.packed(F32, node.out.ne), product.ndim, a, b, params=params)
-
-
-def _check(node: Node, target: Target) -> None:
-    if takes_transform(node, target):
-        hadamard.check(node, target)
-    else:
-        cpu_paths(node, target)
-
-
-def _plan(node: Node, target: Target) -> Plan:
-    if takes_transform(node, target):
-        yield from hadamard.plan(node, target)
-        return
-    for path in cpu_paths(node, target):
-        if isinstance(path.order, BlockOrder):
-            yield from blocks.plan(path.product, path.order, target)
-        else:
-            yield from floats.plan(path.product, path.order, target)
-
-
-Op(_check, _plan).register("mul_mat")

@@ -1,14 +1,24 @@
 """The fast Walsh-Hadamard transform, which the CPU takes for a product whose hint says that it may."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import F16, F32
-from ggml_gpu.ops.base import Plan, require
 from ggml_gpu.ops.split import ROWS, fitting
+from ggml_gpu.ops.target import Target
 
 _THREADS = 256
 _LEVELS = 10  # of butterflies in one dispatch
+
+
+@dataclass(frozen=True)
+class _Hadamard(Variant):
+    size: int
 
 
 def check(node: Node, target: Target) -> None:
@@ -28,4 +38,4 @@ def plan(node: Node, target: Target) -> Plan:
         groups = ceil_div(views["out"].elements, 1 << _LEVELS)
         for done in range(0, max(levels, 1), _LEVELS):
             params = {"done": done, "levels": min(levels - done, _LEVELS), "scale": scale}
-            yield Dispatch("ops/matmul/hadamard", groups, _THREADS, views, params, {"size": 1 << _LEVELS})
+            yield Dispatch(_Hadamard("ops/matmul/hadamard", 1 << _LEVELS), groups, _THREADS, views, OUT, params)

@@ -1,15 +1,16 @@
 """A product of views, and cutting it into pieces that fit the adapter."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ggml_gpu.core.graph import Dispatch, Target, round_up
+from ggml_gpu.core.dispatch import Dispatch
+from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import Plan
 from ggml_gpu.ops.copy import copy_bits
+from ggml_gpu.ops.matmul.epilogue import NO_EPILOGUE, Epilogue
+from ggml_gpu.ops.target import Target
 
-_MAX_SCRATCH = 128 << 20
 _WIDEST_TILE = 128
 
 
@@ -20,6 +21,7 @@ class Product:
     a: View
     b: View
     out: View
+    epilogue: Epilogue = field(default=NO_EPILOGUE, kw_only=True)
 
     @property
     def k(self) -> int:
@@ -38,16 +40,26 @@ class Product:
         return self.b.ne[2] * self.b.ne[3]
 
     @property
+    def result(self) -> dict[str, View]:
+        """What a kernel that stores results binds for that."""
+        return {"out": self.out}
+
+    @property
+    def params(self) -> dict[str, int]:
+        """Those that go with `result`."""
+        return {}
+
+    @property
     def views(self) -> dict[str, View]:
-        return {"a": self.a, "b": self.b, "out": self.out}
+        return {"a": self.a, "b": self.b, **self.result}
 
     @property
     def widest_tile(self) -> int:
         return _WIDEST_TILE
 
-    def completed(self, dispatch: Dispatch) -> Dispatch:
-        """A dispatch of this product, with whatever more a subclass has to tell the kernels."""
-        return dispatch
+    def part(self, rows: range, columns: range) -> "Product":
+        some = self if len(rows) == self.m else self.rows(rows.start, rows.stop)
+        return some if len(columns) == self.n else some.columns(columns.start, columns.stop)
 
     def rows(self, start: int, stop: int) -> "Product":
         return replace(self, a=self.a.slice(1, start, stop), out=self.out.slice(0, start, stop))
@@ -72,7 +84,7 @@ class Product:
 
     def _batches(self, axis: int, start: int, stop: int, repeats: int) -> "Product":
         a = self.a.slice(axis, start // repeats, stop // repeats) if self.a.ne[axis] > 1 else self.a
-        return Product(a, self.b.slice(axis, start, stop), self.out.slice(axis, start, stop))
+        return replace(self, a=a, b=self.b.slice(axis, start, stop), out=self.out.slice(axis, start, stop))
 
 
 class Scratch(NamedTuple):
@@ -83,28 +95,30 @@ class Scratch(NamedTuple):
     out: int = 0
 
 
-def scratch_limit(target: Target) -> int:
-    return min(_MAX_SCRATCH, target.hardware.binding_size)
-
-
-def in_pieces(
-    product: Product, target: Target, scratch: Callable[[Product], Scratch], plan: Callable[[Product], Plan]
-) -> Plan:
-    """Plans each piece. An operand whose strides spread it past a binding is first gathered into scratch."""
+def pieces(
+    product: Product, target: Target, scratch: Callable[[Product], Scratch]
+) -> Iterator[tuple[list[Dispatch], Product]]:
+    """Each piece, after the copies that gather an operand into scratch if its strides spread it past a binding."""
     for piece in _pieces(product, target, scratch):
-        for name in ("a", "b"):
-            view = piece.views[name]
-            if view.extent > target.hardware.binding_size:
-                order = (0, 1, 2, 3) if view.dense_rows else (1, 0, 2, 3)  # keeps the dense axis dense
-                turned = view.permuted(*order)
-                gathered = View.packed(view.type, turned.ne, scratch=f"gathered {name}")
-                yield from copy_bits(turned, gathered, target)
-                piece = replace(piece, **{name: gathered.permuted(*order)})
-        yield from map(piece.completed, plan(piece))
+        gathering: list[Dispatch] = []
+        a, b = piece.a, piece.b
+        if a.extent > target.hardware.binding_size:
+            piece = replace(piece, a=_gathered(a, "gathered a", gathering, target))
+        if b.extent > target.hardware.binding_size:
+            piece = replace(piece, b=_gathered(b, "gathered b", gathering, target))
+        yield gathering, piece
+
+
+def _gathered(view: View, scratch: str, copies: list[Dispatch], target: Target) -> View:
+    order = (0, 1, 2, 3) if view.dense_rows else (1, 0, 2, 3)  # keeps the dense axis dense
+    turned = view.permuted(*order)
+    gathered = View.packed(view.type, turned.ne, scratch=scratch)
+    copies += copy_bits(turned, gathered, target)
+    return gathered.permuted(*order)
 
 
 def _pieces(product: Product, target: Target, scratch: Callable[[Product], Scratch]) -> Iterator[Product]:
-    binding, limit, needs = target.hardware.binding_size, scratch_limit(target), scratch(product)
+    binding, limit, needs = target.hardware.binding_size, target.scratch_size, scratch(product)
     out_too_large = product.out.extent > binding or needs.out > limit
     if product.b.rows > 1 and (out_too_large or product.b.packed_size > binding or needs.b > limit):
         halves = product.halves(by_rows=False)

@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ggml_gpu.core.graph import Node, Target
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
-from ggml_gpu.ops.base import apply, expect, expect_shapes, expect_tensors, op_params, require
+from ggml_gpu.ops.base import apply, expect_shapes, expect_tensors, op_params
 from ggml_gpu.ops.recurrent.scan import Scan, scanning
+from ggml_gpu.ops.target import Target
+
+__all__ = ["gated_delta_net", "gated_linear_attn", "rwkv_wkv6", "rwkv_wkv7"]
 
 
 def gated_delta_net(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, state: Tensor, K: int = 1) -> Tensor:

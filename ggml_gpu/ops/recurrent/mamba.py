@@ -1,16 +1,29 @@
 """The convolution and the scan of Mamba's state-space layers."""
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div
+from dataclasses import dataclass
+
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
+from ggml_gpu.core.errors import expect, require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, apply, expect, expect_shapes, expect_tensors, op_params, require
+from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors, op_params
 from ggml_gpu.ops.recurrent.scan import Scan, scanning
 from ggml_gpu.ops.split import fitting
+from ggml_gpu.ops.target import Target
+
+__all__ = ["ssm_conv", "ssm_scan"]
 
 _THREADS = 128
 _TOKENS_PER_THREAD = 8
+
+
+@dataclass(frozen=True)
+class _Conv(Variant):
+    tail_vector: int
 
 
 def ssm_conv(sx: Tensor, c: Tensor) -> Tensor:
@@ -62,11 +75,11 @@ def _check_conv(node: Node, target: Target) -> None:
 
 def _plan_conv(node: Node, target: Target) -> Plan:
     whole = {"windows": node.source(0), "kernels": node.source(1), "out": node.out.permuted(1, 0, 2, 3)}
-    constants = {"tail_vector": target.profile.dot["f32"].tail_vector}
+    variant = _Conv("ops/recurrent/conv", target.profile.dot["f32"].tail_vector)
     for views in fitting(whole, (1, 2), target):
         out = views["out"]
         groups = ceil_div(out.rows * ceil_div(out.ne[0], _TOKENS_PER_THREAD), _THREADS)
-        yield Dispatch("ops/recurrent/conv", groups, _THREADS, views, {"each": _TOKENS_PER_THREAD}, constants)
+        yield Dispatch(variant, groups, _THREADS, views, OUT, {"each": _TOKENS_PER_THREAD})
 
 
 def _scan(node: Node, target: Target) -> Scan:

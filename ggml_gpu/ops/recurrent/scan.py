@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ggml_gpu.core.graph import Dispatch, Node, Target, ceil_div, round_up
+from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant, Views
+from ggml_gpu.core.errors import require
+from ggml_gpu.core.graph import Node
+from ggml_gpu.core.integers import ceil_div, round_up
 from ggml_gpu.ops import rows
-from ggml_gpu.ops.base import Op, Plan, require
-from ggml_gpu.ops.split import Views
+from ggml_gpu.ops.base import Op
+from ggml_gpu.ops.target import Target
 
 _ROWS = 16  # of the state, to a workgroup
 _MAX_STAGE = 8
@@ -40,6 +43,16 @@ class Scan:
         return min(_MAX_STAGE, (target.hardware.workgroup_memory - exchange - 64) // token)
 
 
+@dataclass(frozen=True)
+class _Scan(Variant):
+    length: int
+    tree: tuple[int, ...]
+    tail_vector: int
+    by_element: bool
+    stage: int
+    unroll: bool
+
+
 def scanning(describe: Callable[[Node, Target], Scan]) -> Op:
     """The record of a recurrence. Its shader has the op's name."""
 
@@ -55,23 +68,23 @@ def scanning(describe: Callable[[Node, Target], Scan]) -> Op:
 
     def plan(node: Node, target: Target) -> Plan:
         scan = describe(node, target)
-        software = target.hardware.software
-        constants = {
-            "length": scan.length,
-            "tree": scan.tree,
-            "tail_vector": scan.tail_vector,
-            "by_element": scan.by_element,
-            "stage": scan.stage(target),
-            "unroll": not software and target.hardware.fast_floats and scan.length <= _MAX_UNROLLED_LENGTH,
-        }
+        variant = _Scan(
+            f"ops/recurrent/{node.op}",
+            length=scan.length,
+            tree=scan.tree,
+            tail_vector=scan.tail_vector,
+            by_element=scan.by_element,
+            stage=scan.stage(target),
+            unroll=target.unroll and scan.length <= _MAX_UNROLLED_LENGTH,
+        )
         sizes = {name: getattr(scan, name) for name in ("rows", "heads", "tokens", "sequences", "kept")}
         groups = ceil_div(scan.rows, _ROWS) * scan.heads * scan.sequences
         views = {**scan.views, "out": node.out}
         # More than the iterations of all the loops that a thread goes through for one token.
         steps = scan.length + 3 * scan.tail + 100
-        at_once = rows.THREAD_STEPS // steps if software else scan.tokens
+        at_once = rows.THREAD_STEPS // steps if target.hardware.limits_loops else scan.tokens
         for first in range(0, scan.tokens, at_once):
             params = {**sizes, **scan.params, "first": first, "last": min(first + at_once, scan.tokens)}
-            yield Dispatch(f"ops/recurrent/{node.op}", groups, 8 * _ROWS, views, params, constants)
+            yield Dispatch(variant, groups, 8 * _ROWS, views, OUT, params)
 
     return Op(check, plan)

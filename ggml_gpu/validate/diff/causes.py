@@ -1,8 +1,8 @@
 """Why a node whose inputs are equal gives two results."""
 
-from ggml_gpu.cpu.profile import profile_named
+from ggml_gpu.cpu.profile import Setup, profile_named
 from ggml_gpu.validate.diff.watch import Seen
-from ggml_gpu.validate.paths import Way, cpu_target, way_of
+from ggml_gpu.validate.paths import Way, way_of
 from ggml_gpu.validate.sides import GPU, Side
 
 _FLASH = "only {} uses flash attention; the other multiplies, takes a softmax and multiplies again"
@@ -47,6 +47,6 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int, flash: 
 
 def _way(side: Side, seen: Seen, token: int) -> Way | None:
     assert side.options.profile
-    target = cpu_target(profile_named(side.options.profile), side.settings.threads, side.options.repack)
+    target = Setup(profile_named(side.options.profile), side.settings.threads, side.options.repack)
     column = (token - seen.tokens.start) * seen.ne[1] // len(seen.tokens) if seen.axis == 1 else 0
     return way_of(seen.node, target, column)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.graphs import is_work
-from ggml_gpu.bridge.ggml.abi import address_of, ffi, text_of
+from ggml_gpu.backend.tensors import is_work
+from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F16, F32
@@ -101,7 +101,7 @@ class Watcher:
         self._hand_over()
         return logits
 
-    def _hear(self, tensor: Any, ask: bool, _: Any) -> bool:
+    def _hear(self, tensor: Pointer, ask: bool, _: Pointer) -> bool:
         if self._failures:
             return False
         if not ask:

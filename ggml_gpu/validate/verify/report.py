@@ -89,6 +89,6 @@ def case_checks(device: Executor, cases: Iterable[Case]) -> Iterator[Check]:
     judge = Judge()
 
     def check(case: Case) -> Outcome:
-        return judge(case, case.on_gpu(device.gpu, device.arithmetic))
+        return judge(case, case.on_gpu(device))
 
     return (partial(check, case) for case in cases)

@@ -16,7 +16,7 @@ from ggml_gpu.validate.verify.matrices import matrix_checks
 from ggml_gpu.validate.verify.report import Check, Outcome, case_checks
 
 # The longer prompt takes tiled attention, and its steps split their keys among the threads.
-_PROMPT, _SOFTWARE_PROMPT, _STEPS = 300, 16, 4
+_PROMPT, _SHORT_PROMPT, _STEPS = 300, 16, 4
 
 
 def checks_for(device: Device, model: Path | None, profile: str | None, only: str, notes: list[str]) -> list[Check]:
@@ -53,8 +53,8 @@ def _logit_checks(device: Device, path: Path, notes: list[str]) -> list[Check]:
 
 
 def _compare_logits(device: Device, path: Path, group: str) -> Outcome:
-    adapter = device.gpu.adapter
-    script = logits.prompt_and_steps(_SOFTWARE_PROMPT if adapter.software else _PROMPT, _STEPS)
+    adapter, short = device.gpu.adapter, device.target.tuning.small_workloads
+    script = logits.prompt_and_steps(_SHORT_PROMPT if short else _PROMPT, _STEPS)
     result = logits.compare_model(path, Options(device.profile, None, adapter.index), script, Settings(device.threads))
     step, first = next(((n, one.first) for n, one in enumerate(result.steps) if one.first), (0, None))
     comparison = Comparison(sum(one.values for one in result.steps), result.differing, first)

@@ -1,22 +1,26 @@
 """The tables through which ggml sees one device."""
 
 import logging
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ggml_gpu.api.executor import Executor
-from ggml_gpu.backend import graphs
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.backend.cpus import Cpu
-from ggml_gpu.backend.runner import Runner
-from ggml_gpu.bridge.ggml.abi import address_of, ffi, text_of
+from ggml_gpu.backend.host import Host
+from ggml_gpu.backend.plans import Plans
+from ggml_gpu.backend.submission import Queue
+from ggml_gpu.backend.support import Support
+from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
 from ggml_gpu.bridge.ggml.callbacks import FATAL, callback, defer_interrupts, immortal
+from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.core.dispatch import ALIGNMENT
 from ggml_gpu.core.errors import DeviceError, UnsupportedError, describe
 from ggml_gpu.core.view import Memory
 from ggml_gpu.cpu.profile import checked_threads
 from ggml_gpu.runtime.gpu import MAX_MEMORY
-from ggml_gpu.runtime.shaders import ALIGNMENT
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +29,6 @@ _API_VERSION = 3
 _GPU = 1  # a device's type
 _SUCCESS, _FAILED = 0, -1
 _GUID = bytes.fromhex("6d2f8c41a7e94b0d9c35e1f07b68d2a4")
-# llama.cpp asks for each of these once, and builds another graph, with other bits, if it is refused.
-_PROBED_OPS = ("flash_attn_ext", "dsv4_hc_pre", "dsv4_hc_comb", "dsv4_hc_post", "top_k_mask")
 
 
 class Backend:
@@ -35,17 +37,24 @@ class Backend:
     With `threads`, it plays that many whatever the program asks for. With `check`, the CPU repeats every node.
     """
 
-    def __init__(self, executor: Executor, cpu: Cpu, threads: int | None = None, check: bool = False) -> None:
+    def __init__(
+        self, executor: Executor, cpu: Cpu, host: Host, threads: int | None = None, check: bool = False
+    ) -> None:
         if not executor.target.profile.modern:
             raise UnsupportedError(f"profile {executor.profile} has only mul_mat, so it cannot run a ggml program")
         self.executor, self.cpu, self.threads = executor, cpu, threads
         self.on_error: Callable[[BaseException], object] = lambda error: log.error(
             "%s: error: %s", NAME, describe(error)
         )
-        self.on_graph: Callable[[Any, int], object] = lambda cgraph, threads: None
-        self._spoilt: set[Memory] = set()  # where a write failed
+        self.on_graph: Callable[[Pointer, int], object] = lambda cgraph, threads: None
+        self.on_gpu: Counter[str] = Counter()  # the nodes computed so far, by op
+        self.on_host: Counter[str] = Counter()
+        self.planned_at = 0.0  # when the last graph's plan was ready
+        self._damaged: set[Memory] = set()  # where a write failed
         self._arenas = Arenas()
-        self.runner = Runner(executor, cpu, self._arenas, check)
+        self.support = Support(executor.target, cpu, self._arenas, host)
+        self.plans = Plans(executor, cpu, self._arenas, host, check)
+        self.queue = Queue(executor.gpu)
         self._name = immortal(ffi.new("char[]", NAME.encode()))
         self._description = immortal(ffi.new("char[]", f"{executor.gpu.adapter.name}, as {executor.profile}".encode()))
         self._make_tables()
@@ -70,7 +79,9 @@ class Backend:
         finally:
             self.on_error = previous
 
-    def _table(self, kind: str, failure: Any = FATAL, table: Any = None, **slots: Callable[..., Any]) -> Any:
+    def _table(
+        self, kind: str, failure: object = FATAL, table: Pointer = None, **slots: Callable[..., object]
+    ) -> Pointer:
         table = table or immortal(ffi.new(f"{kind} *"))
         for slot, function in slots.items():
             signature = ffi.typeof(getattr(table, slot))
@@ -78,7 +89,7 @@ class Backend:
         return table
 
     def _make_tables(self) -> None:
-        def name(_: Any) -> Any:
+        def name(_: Pointer) -> Pointer:
             return self._name
 
         self.registry = self._table(
@@ -88,7 +99,7 @@ class Backend:
             get_device=lambda _, index: self.device,
             get_proc_address=self._extension,
         )
-        # There is no host buffer type: it would take the place of repack for the layers on the CPU.
+        # There is no host buffer type: programs would prefer it to repack for the CPU's layers, and change their bits.
         self.device = self._table(
             "device",
             get_name=name,
@@ -98,8 +109,8 @@ class Backend:
             get_props=self._properties,
             init_backend=self._new_stream,
             get_buffer_type=lambda _: self._buffer_type,
-            supports_op=self._supports,
-            supports_buft=lambda _, kind: kind == self._buffer_type,
+            supports_op=self.support.claims,
+            supports_buft=lambda _, kind: kind == own_type,
         )
         self._buffer_type = self._table(
             "buffer_type",
@@ -107,14 +118,14 @@ class Backend:
             get_alignment=lambda _: ALIGNMENT,
             get_max_size=lambda _: self.executor.gpu.buffer_size,
         )
+        own_type = address_of(self._buffer_type)
         self._table("buffer_type", ffi.NULL, self._buffer_type, alloc_buffer=self._new_buffer)
-        self._buffer = self._table(
-            "buffer_table", free_buffer=self._free, get_base=lambda buffer: buffer.context, get_tensor=self._read
-        )
+        self._buffer = self._table("buffer_table", free_buffer=self._free, get_tensor=self._read)
+        self._buffer.get_base = _context_getter(self.cpu.library)
         self._table(
             "buffer_table", None, self._buffer, set_tensor=self._write, memset_tensor=self._fill, clear=self._clear
         )
-        self._streams: dict[int, Any] = {}
+        self._streams: dict[int, Pointer] = {}
         self._stream = self._table("backend", get_name=name, free=self._free_stream)
         self._table("backend", _FAILED, self._stream, graph_compute=self._compute)
         self._set_threads = callback("void(*)(backend *, int)", _set_threads)
@@ -125,86 +136,94 @@ class Backend:
         self._stream.guid = immortal(ffi.new("uint8_t[]", _GUID))
         self._stream.threads = self.executor.threads
 
-    def _extension(self, _: Any, name: Any) -> Any:
+    def _extension(self, _: Pointer, name: Pointer) -> Pointer:
         return self._set_threads if text_of(name) == "ggml_backend_set_n_threads" else ffi.NULL
 
-    def _memory(self, _: Any, free: Any, total: Any) -> None:
-        # wgpu cannot tell an adapter's memory. If we said none, llama.cpp's --fit would keep the model on the CPU.
+    def _memory(self, _: Pointer, free: Pointer, total: Pointer) -> None:
+        # wgpu cannot tell an adapter's memory. If we said none, a program might keep its model on the CPU.
         free[0], total[0] = MAX_MEMORY - self.executor.gpu.memory_in_use, MAX_MEMORY
 
-    def _properties(self, device: Any, properties: Any) -> None:
+    def _properties(self, device: Pointer, properties: Pointer) -> None:
         values = {"name": self._name, "description": self._description, "type": _GPU, "caps": {"mmap_support": True}}
         properties[0] = ffi.new("device_props *", values)[0]
         self._memory(device, ffi.addressof(properties, "memory_free"), ffi.addressof(properties, "memory_total"))
 
-    def _new_stream(self, _: Any, params: Any) -> Any:
+    def _new_stream(self, _: Pointer, params: Pointer) -> Pointer:
         stream = ffi.new("backend *", self._stream[0])
         self._streams[address_of(stream)] = stream
         return stream
 
-    def _free_stream(self, stream: Any) -> None:
+    def _free_stream(self, stream: Pointer) -> None:
         del self._streams[address_of(stream)]
 
-    def _supports(self, _: Any, tensor: Any) -> bool:
-        """What we lack goes to ggml's scheduler only if its CPU is the profile, and only if it can be moved."""
-        reader = graphs.Reader(self.cpu.library, self._arenas)
-        op, target = reader.op(address_of(tensor)), self.executor.target
-        if op in graphs.VIEW_OPS or not self.runner.refusal(reader.node(address_of(tensor), op), target):
-            return True
-        if self.cpu.profile is not target.profile:
-            return True  # the runner computes it on the host, or stops and names it
-        placed = self._arenas.holding(address_of(tensor.view_src.data)) if tensor.view_src else None
-        return op in _PROBED_OPS or placed is not None
-
-    def _compute(self, stream: Any, cgraph: Any) -> int:
-        if self._spoilt:
+    def _compute(self, stream: Pointer, cgraph: Pointer) -> int:
+        if self._damaged:
             raise DeviceError("an earlier write to the GPU failed, so its model or context must be freed")
         threads = self.threads or checked_threads(stream.threads)
         try:
-            self.runner.compute(cgraph, threads)
+            with self.executor.gpu.lock:
+                plan = self.plans.of(cgraph, threads)
+                self.planned_at = time.perf_counter()
+                self.queue.compute(plan)
+                self.on_gpu.update(plan.on_gpu)
+                self.on_host.update(plan.on_host)
         finally:
             self.on_graph(cgraph, threads)
         return _SUCCESS
 
-    def _new_buffer(self, kind: Any, size: int) -> Any:
+    def _new_buffer(self, kind: Pointer, size: int) -> Pointer:
         memory = Memory(size)
         with self.executor.gpu.lock:
             self.executor.gpu.allocate(memory)
-            base = ffi.cast("void *", self._arenas.add(memory).base)
-        return self.cpu.library.declared.ggml_backend_buffer_init(kind, self._buffer[0], base, size)
+            arena = self._arenas.add(memory)
+            base = ffi.cast("void *", arena.base)
+            arena.buffer = self.cpu.library.declared.ggml_backend_buffer_init(kind, self._buffer[0], base, size)
+        return arena.buffer
 
-    def _free(self, buffer: Any) -> None:
+    def _free(self, buffer: Pointer) -> None:
         memory, _ = self._arenas.locate(address_of(buffer.context))
-        self.runner.forget(memory)
-        self._spoilt.discard(memory)
-        self._arenas.remove(address_of(buffer.context))
+        with self.executor.gpu.lock:
+            self.support.forget()
+            self.plans.forget(memory)
+            self.queue.forget(memory)
+            self._damaged.discard(memory)
+            self._arenas.remove(address_of(buffer.context))
+            self.executor.gpu.free(memory)
 
-    def _read(self, _: Any, tensor: Any, data: Any, offset: int, size: int) -> None:
+    def _read(self, _: Pointer, tensor: Pointer, data: Pointer, offset: int, size: int) -> None:
         memory, start = self._arenas.locate(address_of(tensor.data) + offset)
-        if memory in self._spoilt:
+        if memory in self._damaged:
             raise DeviceError("a tensor was read after a write to the GPU had failed")
-        self.runner.read(memory, start, memoryview(ffi.buffer(data, size)))
+        self.queue.read(memory, start, memoryview(ffi.buffer(data, size)))
 
-    def _change(self, address: int, change: Callable[..., None], *arguments: Any) -> None:
+    def _change(self, address: int, change: Callable[..., None], *arguments: object) -> None:
         """A write cannot report its failure, so the next graph does."""
         memory, start = self._arenas.locate(address)
         try:
             change(memory, start, *arguments)
         except BaseException:
-            self._spoilt.add(memory)
+            self._damaged.add(memory)
             raise
 
-    def _write(self, _: Any, tensor: Any, data: Any, offset: int, size: int) -> None:
-        self._change(address_of(tensor.data) + offset, self.runner.write, memoryview(ffi.buffer(data, size)))
+    def _write(self, _: Pointer, tensor: Pointer, data: Pointer, offset: int, size: int) -> None:
+        self._change(address_of(tensor.data) + offset, self.queue.write, memoryview(ffi.buffer(data, size)))
 
-    def _fill(self, _: Any, tensor: Any, value: int, offset: int, size: int) -> None:
-        self._change(address_of(tensor.data) + offset, self.runner.fill, size, value)
+    def _fill(self, _: Pointer, tensor: Pointer, value: int, offset: int, size: int) -> None:
+        self._change(address_of(tensor.data) + offset, self.queue.fill, size, value)
 
-    def _clear(self, buffer: Any, value: int) -> None:
+    def _clear(self, buffer: Pointer, value: int) -> None:
         if arena := self._arenas.holding(address_of(buffer.context)):
             arena.changed = True
-            self._change(arena.base, self.runner.fill, buffer.size, value)
+            self._change(arena.base, self.queue.fill, buffer.size, value)
 
 
-def _set_threads(stream: Any, threads: int) -> None:
+def _context_getter(library: Library) -> Pointer:
+    """A C function that gives a buffer's context: plain memory's `get_base`. ggml calls it thrice for every node."""
+    plain = library.declared.ggml_backend_cpu_buffer_from_ptr(ffi.cast("void *", ALIGNMENT), ALIGNMENT)
+    getter = plain.table.get_base
+    library.declared.ggml_backend_buffer_free(plain)
+    return getter
+
+
+def _set_threads(stream: Pointer, threads: int) -> None:
     stream.threads = threads

@@ -1,8 +1,9 @@
-"""Small writes that travel with the next graph. A token has six, and each would cost wgpu a staging buffer."""
+"""Small writes that share one staging buffer, which the next graph empties. wgpu would make a buffer for each."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import wgpu
+from wgpu._classes import GPUCommandEncoder
 
 from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native
@@ -16,10 +17,10 @@ class Write(NamedTuple):
     memory: Memory
     start: int
     size: int
-    kept_at: int
+    staged_at: int
 
 
-class Inbox:
+class StagedWrites:
     """A mapped buffer. Its holder holds the GPU's lock, and empties it before any other use of the memories."""
 
     def __init__(self, gpu: Gpu) -> None:
@@ -32,7 +33,7 @@ class Inbox:
         self._mapped: memoryview | None = None
 
     def take(self, memory: Memory, start: int, data: memoryview) -> bool:
-        """False if the inbox is closed, or the write is too large or is not whole words."""
+        """False if the buffer is not mapped, or the write is too large or is not whole words."""
         size = len(data)
         if not self._mapped or (start | size) % 4 or self._used + size > _SIZE or len(self.writes) == _MAX_WRITES:
             return False
@@ -44,7 +45,7 @@ class Inbox:
     def discard(self, memory: Memory) -> None:
         self.writes = [write for write in self.writes if write.memory is not memory]
 
-    def copies(self, writes: list[Write]) -> Any:
+    def copies(self, writes: list[Write]) -> GPUCommandEncoder:
         """An encoder that delivers these writes. It can be made before their bytes have come."""
         encoder = self._gpu.device.create_command_encoder()
         for memory, start, size, at in writes:
@@ -53,14 +54,14 @@ class Inbox:
                 at += length
         return encoder
 
-    def close(self) -> None:
+    def unmap(self) -> None:
         """Comes just before the copies are submitted."""
         if self._mapped:
             self._mapped = None
             native.unmap(self._buffer)
         self.writes, self._used = [], 0
 
-    def open(self, submission: int) -> None:
+    def map(self, submission: int) -> None:
         """Waits for the submission that had the copies."""
         self._mapped = native.map_buffer(self._gpu.device, self._buffer, _SIZE, True, submission)
 
@@ -68,5 +69,5 @@ class Inbox:
         if self._used:
             with native.gpu_errors("writing a tensor"):
                 commands = self.copies(self.writes).finish()
-                self.close()
+                self.unmap()
                 self._gpu.submit(commands)

@@ -1,0 +1,59 @@
+"""Which ops the backend claims. ggml asks about every node of each new graph, so the answers are kept."""
+
+import struct
+from collections.abc import Hashable
+
+from ggml_gpu.backend.arenas import Arenas
+from ggml_gpu.backend.cpus import Cpu
+from ggml_gpu.backend.host import Host
+from ggml_gpu.backend.tensors import MEMORY, VIEW_OPS, read_node
+from ggml_gpu.bridge.ggml.abi import address_of, ffi
+from ggml_gpu.ops.base import refusal
+from ggml_gpu.ops.target import Target
+
+_KEPT_ANSWERS = 1 << 14
+
+
+def _offset(field: str) -> int:
+    return int(ffi.offsetof("tensor", field))
+
+
+_OP = struct.Struct(f"<{_offset('op')}xi")
+# All up to the flags, and the sources. A source's buffer tells whether it is a weight.
+_NODE = struct.Struct(f"<{_offset('flags')}s4x10Q8xQ")
+_SOURCE = struct.Struct(f"<{_offset('op')}s{_offset('view_src') - _offset('op')}xQQ")
+
+
+class Support:
+    def __init__(self, target: Target, cpu: Cpu, arenas: Arenas, host: Host) -> None:
+        self._target, self._cpu, self._arenas, self._host = target, cpu, arenas, host
+        self._view_ops = frozenset(map(cpu.library.op_number, VIEW_OPS))
+        self._exact: set[Hashable] = set()
+
+    def claims(self, _: int, address: int) -> bool:
+        """What we lack goes to ggml's scheduler only if its CPU is the profile, and only if it can be moved."""
+        if _OP.unpack_from(MEMORY, address)[0] in self._view_ops:
+            return True
+        node, *sources, offset = _NODE.unpack_from(MEMORY, address)
+        key = [node, offset]
+        for source in sources:
+            if source:
+                layout, viewed, offset = _SOURCE.unpack_from(MEMORY, source)
+                key += layout, offset, viewed and _SOURCE.unpack_from(MEMORY, viewed)[0]
+        return tuple(key) in self._exact or self._decide(address, tuple(key))
+
+    def _decide(self, address: int, key: Hashable) -> bool:
+        node = read_node(address, self._cpu.library, self._arenas)
+        if not refusal(node, self._target):
+            if len(self._exact) == _KEPT_ANSWERS:
+                self.forget()
+            self._exact.add(key)
+            return True
+        if self._cpu.profile is not self._target.profile:
+            return True  # it is computed on the host, or the graph stops and names it
+        viewed = ffi.cast("tensor *", address).view_src
+        return node.op in self._host.probed_ops or bool(viewed and self._arenas.holding(address_of(viewed.data)))
+
+    def forget(self) -> None:
+        """A freed buffer's address may become that of another."""
+        self._exact.clear()

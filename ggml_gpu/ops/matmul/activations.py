@@ -1,0 +1,70 @@
+"""Quantizing the activations of a product as the CPU does, into the layout of columns.wgsl."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ggml_gpu.core.dispatch import Dispatch
+from ggml_gpu.core.integers import round_up
+from ggml_gpu.core.types import I32
+from ggml_gpu.core.view import View
+from ggml_gpu.cpu.orders import SUBBLOCK, SUPERBLOCK
+from ggml_gpu.ops.elementwise.formulas import Applying
+from ggml_gpu.ops.matmul.prologue import Prologue
+from ggml_gpu.ops.target import Target
+
+SUBBLOCK_BYTES = 48  # of a quantized or unpacked subblock: its codes, and a quad of scales and sums
+PER_SUPERBLOCK = SUPERBLOCK // SUBBLOCK  # rows are padded to whole superblocks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantizer(Applying):
+    by_four: bool
+    prologue: Literal["norm", "gate"] | None
+
+
+def panels(name: str, operand: View, subblocks: int, width: int) -> View:
+    """The scratch for an operand, `width` of whose rows are interleaved."""
+    rows = round_up(operand.ne[1], width) * operand.ne[2] * operand.ne[3]
+    return View.packed(I32, [rows * subblocks * SUBBLOCK_BYTES // I32.size], scratch=f"{name} panels")
+
+
+class Activations(NamedTuple):
+    """Products whose activations are equal need them quantized only once."""
+
+    source: View
+    type: str
+    by_four: bool
+    subblocks: int
+    width: int
+    of_a_token: bool  # whether they are one column, for a model's weight
+
+    @property
+    def view(self) -> View:
+        return panels("b", self.source, self.subblocks, self.width)
+
+    @property
+    def params(self) -> dict[str, int]:
+        return {"subblocks": self.subblocks, "width": self.width}
+
+    def quantize(self, target: Target, prologue: Prologue | None = None) -> Dispatch:
+        columns, formula = self.view, prologue.formula if prologue else None
+        superblocks = columns.packed_size // (PER_SUPERBLOCK * SUBBLOCK_BYTES)
+        variant = Quantizer(
+            f"ops/matmul/quantize_{self.type}",
+            speculative=target.tuning.speculate,
+            by_four=self.by_four,
+            prologue=prologue.kind if prologue else None,
+            formula=formula,
+            vector=formula.vector(target) if formula else None,
+        )
+        return Dispatch(
+            variant,
+            superblocks,
+            SUPERBLOCK if superblocks <= target.tuning.few_superblocks else SUPERBLOCK // 4,
+            {**(prologue.views if prologue else {"b": self.source}), "columns": columns},
+            ("columns",),
+            {**self.params, **(prologue.params if prologue else {})},
+            reusable=True,
+            # The products themselves are never specialized: they gain more by sharing their code.
+            varying=() if target.specialize and self.of_a_token else None,
+        )
