@@ -2,10 +2,11 @@
 
 import functools
 import weakref
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import TypeVar
 
 from ggml_gpu.api.executor import Executor
@@ -28,24 +29,22 @@ from ggml_gpu.runtime.routine import Place, Placement, Routine
 _KEPT_PLANS = 64
 _KEPT_BLUEPRINTS = 512  # a model has about ten for each length of prompt
 
+_Addresses = tuple[int, ...]
+_Source = TypeVar("_Source")
 _Value = TypeVar("_Value")
 
 
 class _Recent(OrderedDict[Hashable, _Value]):
-    """It forgets what has gone unused for longest."""
-
-    def __init__(self, limit: int) -> None:
-        super().__init__()
-        self._limit = limit
-
-    def fetch(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
-        if (value := self.get(key)) is not None:
-            self.move_to_end(key)
-            return value
-        value = self[key] = make()
-        if len(self) > self._limit:
-            self.popitem(last=False)
+    def fetch(self, key: Hashable, make: Callable[[_Source], _Value], source: _Source) -> _Value:
+        if (value := self.get(key)) is None:
+            value = self[key] = make(source)
+        self.move_to_end(key)
         return value
+
+    def trim(self, limit: int) -> None:
+        """Forgets what has gone unused for longest."""
+        while len(self) > limit:
+            self.popitem(last=False)
 
 
 class Plans:
@@ -53,16 +52,21 @@ class Plans:
 
     def __init__(self, executor: Executor, cpu: Cpu, arenas: Arenas, host: Host, check: bool) -> None:
         self._executor, self._cpu, self._arenas, self._host, self._check = executor, cpu, arenas, host, check
-        self._plans: _Recent[GraphPlan] = _Recent(_KEPT_PLANS)
-        self._blueprints: _Recent[Blueprint] = _Recent(_KEPT_BLUEPRINTS)  # which hold none of ggml's buffers
+        self._plans: _Recent[GraphPlan] = _Recent()
+        self._blueprints: _Recent[Blueprint] = _Recent()  # which hold none of ggml's buffers
         # Those that kept plans hold. A graph that differs only in its attention finds the rest of itself here.
         self._placements: weakref.WeakValueDictionary[Hashable, Placement] = weakref.WeakValueDictionary()
 
     def of(self, cgraph: Pointer, threads: int) -> GraphPlan:
         # The scheduler numbers its graphs. It often builds the same one anew, under a new number.
         if cgraph.uid:
-            return self._plans.fetch((cgraph.uid, threads), lambda: self._by_content(cgraph, threads))
+            return self._plans.fetch((cgraph.uid, threads), partial(self._by_content, cgraph), threads)
         return self._by_content(cgraph, threads)
+
+    def trim(self) -> None:
+        """Drops the oldest plans. That takes a while, so it is best done while the GPU works."""
+        self._plans.trim(_KEPT_PLANS)
+        self._blueprints.trim(_KEPT_BLUEPRINTS)
 
     def forget(self, memory: Memory) -> None:
         """Drops the plans that use a freed buffer."""
@@ -79,16 +83,13 @@ class Plans:
 
             return Blueprint(segment.structure, self._executor, target, self._cpu, self._check, label)
 
-        blueprints = [self._blueprints.fetch((one.structure, threads), partial(planned, one)) for one in segments.all]
+        blueprints = [self._blueprints.fetch((one.structure, threads), planned, one) for one in segments.all]
         content = flow.silent, *blueprints, *(segment.addresses for segment in segments.all)
-        return self._plans.fetch(content, lambda: self._link(flow, segments, blueprints, target))
+        return self._plans.fetch(content, partial(self._link, flow, segments, blueprints), target)
 
     def _link(self, flow: Flow, segments: Segments, blueprints: list[Blueprint], target: Target) -> GraphPlan:
         gpu, cpu = self._executor.gpu, self._cpu
-        sizes: dict[Memory, int] = {}
-        for routine in {part.routine for one in set(blueprints) for part in one.parts if isinstance(part, OnGpu)}:
-            sizes |= {scratch: size for scratch, size in routine.scratch.items() if size > sizes.get(scratch, 0)}
-        scratch, held = gpu.reserve(sizes), _HeldScratch(segments)
+        placements, held = self._placed(segments.all, blueprints), _HeldScratch(segments)
         parts: list[Program | Callable[[], object]] = []
         for segment, blueprint in zip(segments.all, blueprints, strict=True):
             for part in blueprint.parts:
@@ -96,18 +97,18 @@ class Plans:
                     node = blueprint.node(part.node, self._places(blueprint, segment))
                     parts.append(partial(compute_on_host, cpu, gpu, node, flow.ops[segment.nodes[part.node]], target))
                     continue
-                program = parts.pop() if parts and isinstance(parts[-1], Program) else Program(gpu)
-                assert isinstance(program, Program)
-                program.append(self._placed(part.routine, blueprint, segment, scratch), held.skipped(part, segment))
+                program = parts[-1] if parts else None
+                if not isinstance(program, Program):
+                    parts.append(program := Program(gpu))
+                program.append(placements[part.routine][segment.addresses], held.skipped(part, segment))
                 if part.checked is None:
-                    parts.append(program)
                     continue
                 node, index = (
                     blueprint.node(part.checked, self._places(blueprint, segment)),
                     segment.nodes[part.checked],
                 )
                 label = label_of(int(flow.addresses[index]))
-                parts.append(partial(compute_checked, cpu, gpu, node, flow.ops[index], target, program, label))
+                parts[-1] = partial(compute_checked, cpu, gpu, node, flow.ops[index], target, program, label)
         last = blueprints[-1].node(-1, self._places(blueprints[-1], segments.all[-1])) if blueprints else None
         return GraphPlan(
             parts,
@@ -122,12 +123,26 @@ class Plans:
         return dict(zip(blueprint.regions, map(self._arenas.locate, segment.addresses), strict=True))
 
     def _placed(
-        self, routine: Routine, blueprint: Blueprint, segment: Segment, scratch: dict[Memory, Memory]
-    ) -> Placement:
-        placement = self._placements.get((routine, segment.addresses))
-        if not placement or not placement.scratch.items() <= scratch.items():
-            placement = self._placements[routine, segment.addresses] = routine.place(self._places(blueprint, segment))
-        return placement
+        self, segments: list[Segment], blueprints: list[Blueprint]
+    ) -> dict[Routine, dict[_Addresses, Placement]]:
+        """Each routine at all its places, on the same scratch."""
+        instances: defaultdict[Blueprint, list[_Addresses]] = defaultdict(list)
+        for segment, blueprint in zip(segments, blueprints, strict=True):
+            instances[blueprint].append(segment.addresses)
+        routines = {part.routine: one for one in instances for part in one.parts if isinstance(part, OnGpu)}
+        needs = sorted((need for routine in routines for need in routine.scratch.items()), key=itemgetter(1))
+        scratch = self._executor.gpu.reserve(dict(needs)).items()  # the largest need of each comes last
+        locate, placed = functools.cache(self._arenas.locate), {}
+        for routine, blueprint in routines.items():
+            kept = ((addresses, self._placements.get((routine, addresses))) for addresses in instances[blueprint])
+            found = placed[routine] = {
+                addresses: one for addresses, one in kept if one and one.scratch.items() <= scratch
+            }
+            if missing := [addresses for addresses in instances[blueprint] if addresses not in found]:
+                made = routine.place(blueprint.regions, [list(map(locate, addresses)) for addresses in missing])
+                for addresses, placement in zip(missing, made, strict=True):
+                    found[addresses] = self._placements[routine, addresses] = placement
+        return placed
 
 
 class _HeldScratch:

@@ -40,7 +40,7 @@ class Queue:
         self._staged = StagedWrites(gpu)
         self._fetched: tuple[View, memoryview] | None = None
 
-    def compute(self, plan: GraphPlan) -> None:
+    def compute(self, plan: GraphPlan, meanwhile: Callable[[], object]) -> None:
         """Returns when the GPU has finished, so that its failure is this graph's.
 
         A graph with no output is left running, so that a long prompt's next ubatch is planned meanwhile.
@@ -50,18 +50,21 @@ class Queue:
             result = plan.result if plan.result and plan.result.extent <= _EARLY_READ else None
             match plan.parts:
                 case [Program() as program] if not self._gpu.stopwatch and not plan.silent:
-                    self._overlapped(plan, program, result)
+                    self._overlapped(plan, program, result, meanwhile)
                 case _:
                     self._staged.flush()
                     for part in plan.parts:
                         part.submit() if isinstance(part, Program) else part()
                     self._finish(result)
+                    meanwhile()
             if result:
                 self._fetched = result, self._readback.finish()
             elif not plan.silent:
                 self._gpu.wait()
 
-    def _overlapped(self, plan: GraphPlan, program: Program, result: View | None) -> None:
+    def _overlapped(
+        self, plan: GraphPlan, program: Program, result: View | None, meanwhile: Callable[[], object]
+    ) -> None:
         """Keeps the host's work off a token's critical path. A short head starts the GPU while wgpu takes in the body.
         The next token is recorded during the body, and wgpu tidies up after it during the last launch."""
         staged, writes, cut = self._staged, self._staged.writes, len(program) // _HEAD_SHARE
@@ -78,6 +81,7 @@ class Queue:
         if plan.submissions > 1:  # a graph that has come twice will come again, with inputs in the same places
             plan.recorded = _Recorded(writes, program.record(head, staged.copies(writes)), program.record(body))
         del recorded, commands
+        meanwhile()
         staged.map(most)
 
     def _finish(self, result: View | None, *commands: Commands) -> None:

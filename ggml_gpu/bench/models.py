@@ -12,6 +12,8 @@ from pathlib import Path
 
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.backend.tables import Backend
+from ggml_gpu.bench import planning
+from ggml_gpu.bench.planning import PlanningTime
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.compare import compare
@@ -65,6 +67,7 @@ class ModelTiming:
     host_seconds: float | None = None  # of a token, during which the GPU has nothing to do
     memory_ratio: float | None = None  # all our GPU memory, to the buffers that llama.cpp asked for
     first_token_seconds: float | None = None
+    planning: list[PlanningTime] = field(default_factory=list)
     profiles: dict[str, list[KernelTime]] = field(default_factory=dict)
 
 
@@ -147,6 +150,8 @@ def time_on_gpu(timing: ModelTiming, backend: Backend, context: Context, tokens:
     timing.deep_rate = steps / seconds(lambda: generate(steps), lengths.depth)
     profile("token at depth", lambda: generate(1))
     timing.memory_ratio = gpu.memory_in_use / backend.allocated
+    if context.settings.context >= planning.CONTEXT:
+        timing.planning, _ = planning.time_new_shapes(backend, context)
 
 
 def _clocked(gpu: Gpu, work: Callable[[], None], each: bool) -> list[tuple[Dispatch, float]]:

@@ -23,10 +23,10 @@ NAME = "planning"
 NEW_PROMPT, LONGER_CACHE = "a new length of prompt", "a cache that passes a multiple of 256"
 
 # Planning depends on the count of layers and not on their width, so a software adapter can run this.
-_SHAPE = replace(synthetic.TINY, layers=synthetic.LLAMA_8B.layers)
+_SHAPE = replace(synthetic.TINY, layers=synthetic.LLAMA_8B.layers, hidden=synthetic.TINY.width)
 _CACHE_STEP = 256  # llama.cpp pads its cache to a multiple of this
-_PROMPTS = (17, 20, 23, 26, 31, 36, 41, 48, 55, 66, 69, 72, 79, 86, 93, 100)
-_CACHES = 8
+_PROMPTS = (17, 20, 23, 26, 31, 36, 41, 66, 69, 72, 79)  # on both sides of each of the CPU's choices of path
+_CACHES = 4
 CONTEXT = (_CACHES + 1) * _CACHE_STEP
 
 

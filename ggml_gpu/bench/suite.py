@@ -6,17 +6,18 @@ from pathlib import Path
 
 from ggml_gpu.api.device import Device
 from ggml_gpu.backend.registration import Options
-from ggml_gpu.bench import loading, synthetic
+from ggml_gpu.bench import loading, planning, synthetic
 from ggml_gpu.bench.kernels import Timing, copy_ceiling, kernels, time_kernel
 from ggml_gpu.bench.models import Lengths, ModelTiming, peer_rates, time_model
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.errors import ArgumentError, DeviceError
+from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.validate.verify.report import Judge
 
 
 def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]:
     small = device.target.tuning.small_workloads
-    names = ["copy", loading.NAME, *(kernel.name for kernel in kernels(small))]
+    names = ["copy", loading.NAME, planning.NAME, *(kernel.name for kernel in kernels(small))]
     for text in only:
         if not any(text in name for name in names):
             raise ArgumentError(f"no kernel has {text!r} in its name")
@@ -26,6 +27,12 @@ def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]
     yield from (time_kernel(device, one, judge, ceiling.rate) for one in kernels(small) if one.name in chosen)
     if loading.NAME in chosen:
         yield loading.time_loading(device, small)
+
+
+def planning_times(options: Options, threads: int, only: Sequence[str]) -> Iterator[planning.PlanningTime]:
+    """Without llama.cpp it is left out, unless it was asked for."""
+    if any(text in planning.NAME for text in only) if only else libllama.library_path():
+        yield from planning.time_planning(options, threads)
 
 
 def model_timings(device: Device, names: list[str], options: Options, peers: list[Path]) -> Iterator[ModelTiming]:

@@ -7,7 +7,8 @@ from ggml_gpu.api.device import Device
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bench.kernels import Timing
 from ggml_gpu.bench.models import ModelTiming
-from ggml_gpu.bench.suite import kernel_timings, model_timings
+from ggml_gpu.bench.planning import PlanningTime
+from ggml_gpu.bench.suite import kernel_timings, model_timings, planning_times
 from ggml_gpu.cli import options, output
 
 _MODELS = "GGUF files, or q8_0, q4_k_m, q4_0 or f16 for a generated Llama-3-8B shape. Without any, kernels are timed."
@@ -15,7 +16,9 @@ _MODELS = "GGUF files, or q8_0, q4_k_m, q4_0 or f16 for a generated Llama-3-8B s
 
 def bench(
     models: Annotated[list[str] | None, typer.Argument(help=_MODELS)] = None,
-    only: Annotated[list[str] | None, typer.Option(help="Time only the kernels with this text in their name.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Time only the kernels with this text in their name, or `planning`.")
+    ] = None,
     peer: Annotated[
         list[Path] | None, typer.Option(help="Another backend's llama-bench, to time on the same models.", exists=True)
     ] = None,
@@ -29,28 +32,48 @@ def bench(
     wanted = Options(profile, None, adapter, fuse=fuse)
     device = Device(threads=threads, adapter=adapter)
     kernels = [] if models else list(output.tracked(kernel_timings(device, only or []), "Timing"))
+    planning = [] if models else list(output.tracked(planning_times(wanted, threads, only or []), "Planning"))
     timings = list(output.tracked(model_timings(device, models, wanted, peer or []), "Timing")) if models else []
     if as_json:
-        output.print_json({"adapter": str(device.gpu.adapter), "kernels": kernels, "models": timings})
+        output.print_json(
+            {"adapter": str(device.gpu.adapter), "kernels": kernels, "planning": planning, "models": timings}
+        )
     else:
         output.say(f"{device.gpu.adapter}, {device.arithmetic.name} arithmetic")
         if kernels:
             output.table(["Kernel", "Bits", ">Time", ">GPU", ">CPU", "Unit", ">Of copy"], map(_row, kernels))
+        _print_planning(planning)
         for timing in timings:
             _print_model(timing)
-    raise typer.Exit(1 if any(one.differing for one in kernels) or any(one.differing for one in timings) else 0)
+    differing = [one.differing for one in kernels] + [one.differing for one in planning]
+    raise typer.Exit(1 if any(differing) or any(one.differing for one in timings) else 0)
 
 
 def _row(timing: Timing) -> tuple[str | None, ...]:
     return (
         timing.name,
-        f"{timing.differing:,} differ" if timing.differing else "equal",
+        _bits(timing.differing),
         f"{timing.seconds * 1e6:,.1f} us" if timing.seconds else None,
         f"{timing.rate:.4g}" if timing.rate else None,
         f"{timing.cpu_rate:.3g}" if timing.cpu_rate else None,
         timing.unit,
         f"{timing.share_of_copy:.0%}" if timing.share_of_copy else None,
     )
+
+
+def _print_planning(times: list[PlanningTime]) -> None:
+    def row(time: PlanningTime) -> tuple[str | None, ...]:
+        figures = (
+            f"{seconds * 1e3:.1f} ms" if seconds else None for seconds in (time.median_seconds, time.worst_seconds)
+        )
+        return time.name, _bits(time.differing), *figures
+
+    if times:
+        output.table(["Host time to take", "Bits", ">Median", ">Worst"], map(row, times))
+
+
+def _bits(differing: int) -> str:
+    return f"{differing:,} differ" if differing else "equal"
 
 
 def _print_model(timing: ModelTiming) -> None:
@@ -66,6 +89,7 @@ def _print_model(timing: ModelTiming) -> None:
         "Warm start to the first token": (timing.first_token_seconds, "{:.1f} s"),
     }
     output.table(["Figure", ">Value"], [(name, form.format(x)) for name, (x, form) in figures.items() if x is not None])
+    _print_planning(timing.planning)
     for name, kernels in timing.profiles.items():
         total = sum(kernel.seconds for kernel in kernels)
         output.table(

@@ -24,8 +24,10 @@ def scratch_memory(name: str) -> Memory:
     return Memory(0, name)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class View:
+    """It is never changed. It is not frozen only because that makes it four times as slow to build."""
+
     type: Type
     ne: tuple[int, ...]  # four lengths, innermost first
     nb: tuple[int, ...]  # four strides in bytes; nb[0] steps over a block
@@ -40,7 +42,7 @@ class View:
     ) -> "View":
         """A contiguous view, of new memory unless `memory` or the name of a scratch is given."""
         ne = (*ne, 1, 1, 1, 1)[:4]
-        row = type.row_size(ne[0])
+        row = ne[0] // type.block * type.size
         nb = (type.size, row, row * ne[1], row * ne[1] * ne[2])
         return View(type, ne, nb, memory or (scratch_memory(scratch) if scratch else Memory(nb[3] * ne[3])), offset)
 
@@ -59,7 +61,7 @@ class View:
 
     @property
     def packed_size(self) -> int:
-        return math.prod(self.blocks) * self.type.size
+        return math.prod(self.ne) // self.type.block * self.type.size
 
     @property
     def extent(self) -> int:

@@ -1,5 +1,6 @@
 """Skipping work whose result is still in scratch: the rope table of every layer, or activations quantized twice."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from ggml_gpu.core.dispatch import Dispatch
@@ -23,8 +24,8 @@ class Repeats:
             one.views == dispatch.views and recipe(one) == recipe(dispatch) for one in self._held
         ):
             return True
-        written = dispatch.written
-        self._held = [one for one in self._held if not any_overlap(written, list(one.views.values()))]
+        for written in dispatch.written if self._held else ():
+            self._held = [one for one in self._held if not any(map(written.overlaps, one.views.values()))]
         if dispatch.reusable:
             self._held.append(dispatch)
         return False
@@ -35,10 +36,10 @@ def shareable(dispatches: Sequence[Dispatch]) -> Iterator[int]:
 
     No other dispatch here writes any of their views' bytes, or their scratch.
     """
+    written = [dispatch.views[name] for dispatch in dispatches for name in dispatch.writes]
+    writers = Counter([view.memory for view in written])
     for index, dispatch in enumerate(dispatches):
-        if dispatch.reusable:
-            scratch = dispatch.written[0].memory
-            others = [other.views[name] for other in dispatches if other is not dispatch for name in other.writes]
-            clean = not any(view.memory is scratch for view in others) and not any_overlap(others, dispatch.read)
-            if clean and not any(view.memory.scratch for view in dispatch.read):
+        if dispatch.reusable and writers[dispatch.written[0].memory] == 1:
+            inputs = dispatch.read
+            if not any(view.memory.scratch for view in inputs) and not any_overlap(inputs, written):
                 yield index

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from wgpu._classes import (
     GPUBindGroupLayout,
@@ -27,6 +26,7 @@ Handle: TypeAlias = Any  # a pointer of cffi, whose fields are known only at run
 ffi: Any = _api.ffi
 lib: Any = _api.lib
 checked: Any = _api.libf  # the same functions, raising the errors that they report
+_DESCRIPTOR, _CREATING = ffi.typeof("WGPUBindGroupDescriptor *"), "making bind groups"
 
 
 @contextmanager
@@ -55,61 +55,51 @@ def trusted_module(device: GPUDevice, code: str, label: str) -> GPUShaderModule:
     return _api.GPUShaderModule(label, handle, device)
 
 
-class BindGroups:
-    """Releases them when it is collected."""
+def handle_of(buffer: GPUBuffer) -> Handle:
+    return buffer._internal
 
-    def __init__(self, handles: list[Handle]) -> None:
-        self.handles = handles
+
+class Descriptors:
+    """Those of some bind groups, whose first bindings all lie in one uniform buffer."""
+
+    def __init__(self, uniform: GPUBuffer, bindings: int) -> None:
+        self._uniform, self._entries, self._used = uniform, ffi.new("WGPUBindGroupEntry[]", bindings), 0
+
+    def add(self, layout: GPUBindGroupLayout, views: int, offset: int, size: int) -> tuple[Handle, Handle]:
+        """A descriptor and its entries. The caller fills in all but the first, which is this range of the uniform."""
+        descriptor, entries = ffi.new(_DESCRIPTOR), self._entries + self._used
+        descriptor.layout, descriptor.entryCount, descriptor.entries = layout._internal, views + 1, entries
+        entries.buffer, entries.offset, entries.size = self._uniform._internal, offset, size
+        self._used += views + 1
+        return descriptor, entries
+
+
+class BindGroups:
+    """Makes them inside a `with` block, at whose end any error is raised. It releases them when it is collected."""
+
+    def __init__(self, device: GPUDevice) -> None:
+        self._device = device._internal
+        self._handles: list[Handle] = []
+
+    def __enter__(self) -> Self:
+        _api.error_handler.capture(_CREATING)
+        return self
+
+    def create(self, descriptor: Handle) -> Handle:
+        self._handles.append(handle := lib.wgpuDeviceCreateBindGroup(self._device, descriptor))
+        return handle
+
+    def __exit__(self, *raised: object) -> None:
+        if error := _api.error_handler.release(_CREATING):
+            raise GPUError(" ".join(error))
 
     def __del__(self, release: Callable[[Handle], None] = lib.wgpuBindGroupRelease) -> None:
-        for handle in self.handles:
+        for handle in self._handles:
             release(handle)
 
 
-class Binder:
-    """Makes the same bind groups again and again, on other buffers and offsets.
-
-    A group is a layout and the (offset, size) of each binding. The first is in `uniform`, and never moves.
-    """
-
-    def __init__(
-        self,
-        device: GPUDevice,
-        uniform: GPUBuffer,
-        groups: Sequence[tuple[GPUBindGroupLayout, Sequence[tuple[int, int]]]],
-    ) -> None:
-        self._device, self._uniform = device, uniform
-        entries = [
-            (ffi.NULL, binding, uniform._internal, offset, size)
-            for _, ranges in groups
-            for binding, (offset, size) in enumerate(ranges)
-        ]
-        self._entries = ffi.new("WGPUBindGroupEntry[]", entries)
-        self._moving = [self._entries[index] for index, entry in enumerate(entries) if entry[1]]
-        self._descriptors = []
-        first = self._entries + 0
-        for layout, ranges in groups:
-            fields = {"layout": layout._internal, "entryCount": len(ranges), "entries": first}
-            self._descriptors.append(ffi.new("WGPUBindGroupDescriptor *", fields))
-            first += len(ranges)
-
-    def bind(self, places: Iterable[tuple[GPUBuffer, int]]) -> BindGroups:
-        """Takes a buffer and an offset for each binding that moves."""
-        for entry, (buffer, offset) in zip(self._moving, places, strict=True):
-            entry.buffer, entry.offset = buffer._internal, offset
-        groups: BindGroups = _create_bind_groups(self._device._internal, self._descriptors)
-        return groups
-
-
-def _bind_groups(device: Handle, descriptors: Sequence[Handle]) -> BindGroups:
-    return BindGroups(list(map(lib.wgpuDeviceCreateBindGroup, repeat(device), descriptors)))
-
-
-# Errors are looked for once, since that takes half as long as making a group.
-_create_bind_groups = checked._make_proxy_func("wgpuDeviceCreateBindGroup", _bind_groups)
-
-# A pipeline and the width and height of its grid, a bind group, and the dispatch that they stand for.
-Launch = tuple[tuple[GPUComputePipeline, int, int], Handle, Dispatch]
+Kernel = tuple[GPUComputePipeline, int, int, Dispatch]  # with the width and height of its grid
+Launch = tuple[Kernel, Handle]  # with a bind group
 
 
 def record_pass(
@@ -118,7 +108,7 @@ def record_pass(
     """Errors surface when the encoder is finished. `clock` gets the time before and after each batch."""
     handle = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
     for number, launches in enumerate([(), *batches]):
-        for (pipeline, x, y), group, _ in launches:
+        for (pipeline, x, y, _), group in launches:
             lib.wgpuComputePassEncoderSetPipeline(handle, pipeline._internal)
             lib.wgpuComputePassEncoderSetBindGroup(handle, 0, group, 0, ffi.NULL)
             lib.wgpuComputePassEncoderDispatchWorkgroups(handle, x, y, 1)

@@ -35,4 +35,4 @@ class Stopwatch:
         for batches, times, _ in self._recorded:
             ticks = np.diff(np.frombuffer(self._device.queue.read_buffer(times), np.uint64))
             seconds = (ticks * native.seconds_per_tick(self._device)).tolist()
-            yield from zip((batch[0][-1] for batch in batches), seconds, strict=True)
+            yield from zip((kernel[-1] for (kernel, _), *_ in batches), seconds, strict=True)

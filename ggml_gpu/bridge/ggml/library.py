@@ -1,6 +1,7 @@
 """A loaded ggml, of the one version whose tables we know."""
 
 import ctypes
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ class Library:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._op_name = functools.lru_cache(1024)(self._described)
         self._op_numbers: dict[str, int] = {}
         self._symbols = ctypes.CDLL(str(path))
         self.declared: Any = ffi.dlopen(str(path))
@@ -41,6 +43,9 @@ class Library:
 
     def op_name(self, op: int, params: bytes) -> str:
         """ggml_op_desc in lower case. A unary or gated op has its own name, which its parameters tell."""
+        return self._op_name(op, params[:4])
+
+    def _described(self, op: int, params: bytes) -> str:
         return text_of(self.declared.ggml_op_desc(ffi.new("tensor *", {"op": op, "op_params": params}))).lower()
 
     def op_number(self, name: str) -> int:

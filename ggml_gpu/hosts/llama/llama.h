@@ -73,6 +73,7 @@ size_t llama_state_set_data(void *context, const void *, size_t);
 void *llama_get_memory(void *context);
 void llama_memory_clear(void *memory, bool data);
 bool llama_memory_seq_rm(void *memory, int32_t sequence, int32_t start, int32_t stop);
+int32_t llama_memory_seq_pos_max(void *memory, int32_t sequence);
 void llama_memory_seq_add(void *memory, int32_t sequence, int32_t start, int32_t stop, int32_t shift);
 
 void *llama_model_get_vocab(void *model);
