@@ -1,14 +1,7 @@
 """The front door of the Python API."""
 
-import os
-from collections.abc import Callable
-
 from ggml_gpu.api.executor import Executor
-from ggml_gpu.api.model import Model
-from ggml_gpu.bridge.gguf.header import read_header
-from ggml_gpu.bridge.gguf.loader import load_tensors
 from ggml_gpu.cases.qualify import qualified_arithmetic
-from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.cpu.profile import checked_threads, profile_named
 from ggml_gpu.runtime.adapters import choose_adapter
 from ggml_gpu.runtime.gpu import open_gpu
@@ -37,16 +30,6 @@ class Device(Executor):
         checked_threads(threads)
         gpu = open_gpu(choose_adapter(adapter))
         super().__init__(gpu, qualified_arithmetic(gpu, Executor, arithmetic), profile, threads, repack, fuse)
-
-    def load_gguf(self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None) -> Model:
-        """Loads every tensor of a file, or of the split model that it is part of.
-
-        `progress` is called with the bytes loaded so far and their total.
-        """
-        header = read_header(path)
-        views = load_tensors(self.gpu, header, progress)
-        tensors = {name: Tensor(self, view, len(header.tensors[name].ne)) for name, view in views.items()}
-        return Model(tensors, header.metadata)
 
     def __repr__(self) -> str:
         return f"Device(profile={self.profile!r}, threads={self.threads}, adapter={self.gpu.adapter.name!r})"

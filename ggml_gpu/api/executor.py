@@ -1,11 +1,16 @@
 """Running graphs on an adapter in one form of arithmetic. `Device` adds the checks that choose the form."""
 
+import os
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ggml_gpu.api.model import Model
+from ggml_gpu.bridge.gguf.header import read_header
+from ggml_gpu.bridge.gguf.loader import load_tensors
 from ggml_gpu.core.arrays import layout_of
 from ggml_gpu.core.dispatch import Dispatch
 from ggml_gpu.core.graph import Node
@@ -68,6 +73,16 @@ class Executor:
         little_endian = np.ascontiguousarray(data, data.dtype.newbyteorder("<"))
         transfer.write(self.gpu, view.memory, 0, little_endian.reshape(-1).view(np.uint8).data)
         return Tensor(self, replace(view, weight=view) if weight else view, data.ndim)
+
+    def load_gguf(self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None = None) -> Model:
+        """Loads every tensor of a file, or of the split model that it is part of.
+
+        `progress` is called with the bytes loaded so far and their total.
+        """
+        header = read_header(path)
+        views = load_tensors(self.gpu, header, progress)
+        tensors = {name: Tensor(self, view, len(header.tensors[name].ne)) for name, view in views.items()}
+        return Model(tensors, header.metadata)
 
     def check(self, node: Node) -> None:
         check(node, self.target)

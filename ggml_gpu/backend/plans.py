@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -89,7 +89,10 @@ class Plans:
 
     def _link(self, flow: Flow, segments: Segments, blueprints: list[Blueprint], target: Target) -> GraphPlan:
         gpu, cpu = self._executor.gpu, self._cpu
-        placements, held = self._placed(segments.all, blueprints), _HeldScratch(segments)
+        placements = self._placed(segments.all, blueprints)
+        held = _HeldScratch(
+            segments, (part for one in set(blueprints) for part in one.parts if isinstance(part, OnGpu))
+        )
         parts: list[Program | Callable[[], object]] = []
         for segment, blueprint in zip(segments.all, blueprints, strict=True):
             for part in blueprint.parts:
@@ -148,18 +151,18 @@ class Plans:
 class _HeldScratch:
     """What the segments so far have left in scratch, such as the rope table that every layer needs."""
 
-    def __init__(self, segments: Segments) -> None:
+    def __init__(self, segments: Segments, parts: Iterable[OnGpu]) -> None:
         self._first_writer = functools.cache(segments.first_writer)
+        self._overwritten = {scratch for part in parts for scratch in part.overwrites}
         self._held: dict[Memory, tuple[Hashable, list[tuple[int, int]]]] = {}
 
     def skipped(self, part: OnGpu, segment: Segment) -> list[int]:
         skipped = []
         for launch, scratch, recipe, inputs in part.shared:
-            ranges = [(at := segment.addresses[region] + offset, at + extent) for region, offset, extent in inputs]
-            same = self._held.get(scratch) == (recipe, ranges)
-            if same and all(self._first_writer(*one) >= segment.nodes.stop for one in ranges):
-                skipped.append(launch)
-            self._held[scratch] = recipe, ranges
-        for scratch in part.overwrites & self._held.keys():
-            del self._held[scratch]
+            if scratch not in self._overwritten:
+                ranges = [(at := segment.addresses[region] + offset, at + extent) for region, offset, extent in inputs]
+                same = self._held.get(scratch) == (recipe, ranges)
+                if same and all(self._first_writer(*one) >= segment.nodes.stop for one in ranges):
+                    skipped.append(launch)
+                self._held[scratch] = recipe, ranges
         return skipped

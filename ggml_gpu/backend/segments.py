@@ -21,9 +21,6 @@ from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.types import BY_ID
 from ggml_gpu.core.view import Memory, View
 
-# Only these depend on the length of the KV cache, so each is a segment by itself.
-_ATTENTION = ("flash_attn_ext", "soft_max")
-
 _NODE = np.dtype([("op", "i4"), ("params", "i4", 16)])
 _OPERAND = np.dtype(
     [
@@ -83,10 +80,6 @@ class Segments:
         if not len(flow.ops):
             return
         operands, is_result = flow.operands, flow.position == 0
-        starts = _starts(flow, library)
-        first_nodes, of_node = np.flatnonzero(starts), np.cumsum(starts) - 1
-        segment = of_node[flow.node]
-        first_operands = np.flatnonzero(is_result)[first_nodes]
 
         # An operand that lies in no arena has no elements. It is put in arena 0, which stands for none.
         live = [None, *arenas.by_number.values()]
@@ -99,6 +92,13 @@ class Segments:
         self.memories = {used.memory for index in np.flatnonzero(np.bincount(arena)) if (used := live[index])}
         is_weight = np.array([bool(one and one.holds_weights(remote)) for one in live])[arena]
 
+        multiplied = (flow.position == 1) & (flow.ops == library.op_number("mul_mat"))[flow.node]
+        is_view = operands["view_src"] != 0
+        starts = _starts(flow, library, multiplied & is_view & ~is_weight & (flow.producer < 0))
+        first_nodes, of_node = np.flatnonzero(starts), np.cumsum(starts) - 1
+        segment = of_node[flow.node]
+        first_operands = np.flatnonzero(is_result)[first_nodes]
+
         table = np.zeros(len(operands), _OPERAND)
         table["position"] = flow.position
         for name in ("type", "ne", "nb"):
@@ -108,12 +108,12 @@ class Segments:
         low, high = data.copy(), data + _extents(operands)
         self._results = low[is_result], high[is_result]
         table["weight_ne"][is_weight] = operands["ne"][is_weight]
-        if (viewing := is_weight & (operands["view_src"] != 0)).any():
+        if (viewing := is_weight & is_view).any():
             whole = tensors_at(operands["view_src"][viewing])
             table["weight_ne"][viewing], low[viewing] = whole["ne"], whole["data"]
         # One dispatch may bind several of a segment's matrices as one view, so they keep their distances.
         group = segment * len(live) + arena
-        matrices = is_weight & (flow.position == 1) & (flow.ops == library.op_number("mul_mat"))[flow.node]
+        matrices = is_weight & multiplied
         ends = np.zeros(len(first_nodes) * len(live), np.int64)
         np.maximum.at(ends, group[matrices], high[matrices])
         high[matrices] = ends[group[matrices]]
@@ -140,17 +140,20 @@ class Segments:
         return int(np.append((low < stop) & (start < high), True).argmax())
 
 
-def _starts(flow: Flow, library: Library) -> NDArray[np.bool_]:
+def _starts(flow: Flow, library: Library, cached: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Whether each node starts a segment. No fusion crosses these cuts, so they lie where none would.
 
-    They are around attention, and after each fork of the residual stream: a result with several readers, one an ADD.
+    They are around attention, which alone depends on the cache's length, and after each fork of the residual stream.
+    `cached` marks the first operands of products that view the KV cache.
     """
+    attends = among(flow.ops, map(library.op_number, ("flash_attn_ext", "soft_max")))
+    attends[flow.node[cached]] = True
+    # A fork has several readers. One is the ADD that joins it again, or in the last layer a GET_ROWS before that.
     count, reads = len(flow.ops), flow.producer >= 0
     producers = flow.producer[reads]
-    added = producers[(flow.ops == library.op_number("add"))[flow.node[reads]]]
-    forks = (np.bincount(producers, minlength=count) > 1) & (np.bincount(added, minlength=count) > 0)
-    attends = among(flow.ops, map(library.op_number, _ATTENTION))
-    return np.append(True, (forks | attends)[:-1] | attends[1:])
+    joined = producers[among(flow.ops, map(library.op_number, ("add", "get_rows")))[flow.node[reads]]]
+    forks = (np.bincount(producers, minlength=count) > 1) & (np.bincount(joined, minlength=count) > 0)
+    return np.append(True, forks[:-1] | (attends[:-1] != attends[1:]))
 
 
 def _private_producers(flow: Flow, segment_of_node: Integers, first_node: Integers) -> Integers:

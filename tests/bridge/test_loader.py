@@ -7,7 +7,6 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.gguf.loader import load_gguf
 from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.runtime.transfer import STAGING_SIZE
 from tests.gguf_files import gguf, stored, string, write, write_sparse, write_split
@@ -18,7 +17,7 @@ TENSORS = [stored("odd", "i8", (7,)), stored("blocks", "q8_0", (32, 3)), stored(
 
 @pytest.fixture
 def load(executor):
-    return lambda path, progress=None: load_gguf(executor, path, progress)
+    return executor.load_gguf
 
 
 def contents(model):
@@ -101,7 +100,7 @@ def test_any_part_names_a_whole_split_model(load, tmp_path, named):
 
 def test_tensor_larger_than_a_buffer(small_executor, tmp_path):
     tensors = [stored("large", "q6_k", (256, 333)), *TENSORS]
-    model = load_gguf(small_executor(), write(tmp_path, gguf(tensors=tensors)), None)
+    model = small_executor().load_gguf(write(tmp_path, gguf(tensors=tensors)))
     assert len(model["large"].view.memory.buffers) > 2
     assert contents(model) == written(tensors)
 

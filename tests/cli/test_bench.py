@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from ggml_gpu.bench import planning, synthetic
 from ggml_gpu.bench.kernels import kernels
 
 pytestmark = pytest.mark.usefixtures("device")  # checked before any test breaks the kernels
@@ -37,3 +38,11 @@ def test_loading(cli):
 
 def test_unknown_kernel(cli):
     assert cli("bench", "--only", "nothing") == (2, "", "error: no kernel has 'nothing' in its name\n")
+
+
+def test_planning_is_timed_once_its_logits_are_the_cpus(cli, new_backends, monkeypatch):
+    monkeypatch.setattr(planning, "_SHAPE", synthetic.TINY)
+    status, out, _ = cli("bench", "--only", "planning", "--threads", 2, "--json")
+    times = json.loads(out)["planning"]
+    assert (status, [time["name"] for time in times]) == (0, [planning.NEW_PROMPT, planning.LONGER_CACHE])
+    assert all(0 < time["median_seconds"] <= time["worst_seconds"] and not time["differing"] for time in times)

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 import ggml_gpu
 from ggml_gpu.core.cache import cache_folder
 from ggml_gpu.core.files import write_atomically
+from ggml_gpu.runtime import templates
 
 
 class _Result(Protocol):
@@ -22,9 +23,9 @@ Result = TypeVar("Result", bound=_Result)
 
 
 def folder_for(*identity: object) -> Path:
-    """Any change to the package gives another folder."""
+    """Any change to the package or its shaders gives another folder."""
     digest = hashlib.sha256(repr(identity).encode())
-    for file in sorted(Path(ggml_gpu.__file__).parent.rglob("*")):
+    for file in sorted({*Path(ggml_gpu.__file__).parent.rglob("*"), *templates.FOLDER.rglob("*")}):
         if file.is_file() and file.suffix != ".pyc":
             digest.update(file.read_bytes())
     return cache_folder("conformance") / digest.hexdigest()[:32]
