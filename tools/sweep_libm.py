@@ -32,7 +32,7 @@ from ggml_gpu.runtime.program import Program
 
 RECORD = Path(__file__).with_name("libm_checksums.json")
 _CHUNK = 1 << 24
-_RUN = 1 << 16  # the inputs of one workgroup, few enough for lavapipe's limit on loops
+_RANGE = 1 << 16  # the inputs of one workgroup, few enough for lavapipe's limit on loops
 
 
 class Function(NamedTuple):
@@ -66,7 +66,7 @@ _BORDERS += [0.75, 0.785398, 0.84375, 1, 1.039721, 1.25, 1.570796, 2.857143, 3.1
 _BORDERS += [39.16282, 87.33655, 88.72169, 88.72284, 103.2789, 103.9721, 120, 2**23, 2**53, np.inf]
 _BORDERS += [63.09946]  # whose negative is the one input on which expf depends on its fusing
 
-# What the tests try, as the first input and the stride of each run: some of every chunk, and all around each border.
+# What the tests try, as the first input and the stride of each range: some of every chunk, and all around each border.
 SAMPLE_LENGTH = 1024
 SAMPLE = [(start, 16381) for start in range(0, 1 << 32, _CHUNK)] + [
     ((int(bits) + sign - SAMPLE_LENGTH // 2) % (1 << 32), 1)
@@ -76,9 +76,9 @@ SAMPLE = [(start, 16381) for start in range(0, 1 << 32, _CHUNK)] + [
 
 
 def gpu_checksums(
-    gpu: Gpu, arithmetic: Arithmetic, name: str, runs: Sequence[tuple[int, int]], length: int
+    gpu: Gpu, arithmetic: Arithmetic, name: str, ranges: Sequence[tuple[int, int]], length: int
 ) -> NDArray[np.uint32]:
-    pairs = np.array(runs, np.uint32)
+    pairs = np.array(ranges, np.uint32)
     sums = np.zeros(len(pairs), np.uint32)
     views = {"ranges": View.packed(I32, [pairs.size]), "out": View.packed(I32, [sums.size])}
     transfer.write(gpu, views["ranges"].memory, 0, pairs.data.cast("B"))
@@ -97,8 +97,8 @@ def recorded(name: str, part: str) -> NDArray[np.uint32]:
 def _differing_chunks(device: Device, name: str) -> list[int]:
     differing = []
     for chunk, expected in enumerate(recorded(name, "chunks")):
-        runs = [(start, 1) for start in range(chunk * _CHUNK, (chunk + 1) * _CHUNK, _RUN)]
-        if gpu_checksums(device.gpu, device.arithmetic, name, runs, _RUN).sum(dtype=np.uint32) != expected:
+        ranges = [(start, 1) for start in range(chunk * _CHUNK, (chunk + 1) * _CHUNK, _RANGE)]
+        if gpu_checksums(device.gpu, device.arithmetic, name, ranges, _RANGE).sum(dtype=np.uint32) != expected:
             differing.append(chunk)
     return differing
 

@@ -44,6 +44,7 @@ class Queue:
         """Returns when the GPU has finished, so that its failure is this graph's.
 
         A graph with no output is left running, so that a long prompt's next ubatch is planned meanwhile.
+        `meanwhile` is called while the GPU works.
         """
         with self._gpu.lock, native.gpu_errors("computing"):
             self._fetched = None

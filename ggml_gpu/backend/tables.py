@@ -164,7 +164,7 @@ class Backend:
             with self.executor.gpu.lock:
                 plan = self.plans.of(cgraph, threads)
                 self.planned_at = time.perf_counter()
-                self.queue.compute(plan, meanwhile=self.plans.trim)
+                self.queue.compute(plan, self.plans.trim)
                 self.on_gpu.update(plan.on_gpu)
                 self.on_host.update(plan.on_host)
         finally:

@@ -56,12 +56,12 @@ def _with_prologue(
 def _prologue(schedule: Schedule, products: list[int], target: Target) -> tuple[list[int], Prologue | None]:
     """The nodes that make the operand of these products and of nothing else."""
     last = schedule.producer(products[0], 1)
-    if last is None or not schedule.feeds_only(last, [(index, 1) for index in products]):
+    if last is None or not schedule.is_read_only_by(last, [(index, 1) for index in products]):
         return [], None
     node, first = schedule.nodes[last], schedule.producer(last, 0)
     if node.op != "mul":
         return [last], gate_prologue(node, target)
-    if first is None or schedule.nodes[first].op != "rms_norm" or not schedule.feeds_only(first, [(last, 0)]):
+    if first is None or schedule.nodes[first].op != "rms_norm" or not schedule.is_read_only_by(first, [(last, 0)]):
         return [], None
     return [first, last], norm_prologue(schedule.nodes[first], node.source(1), target)
 
@@ -99,7 +99,7 @@ def _in_scratch(schedule: Schedule, family: list[int]) -> dict[int, View]:
 
 def _addition(schedule: Schedule, index: int) -> _Addition | None:
     read = schedule.sole_reader(index)
-    if not read or schedule.nodes[read[0]].op != "add" or not schedule.feeds_only(index, [read]):
+    if not read or schedule.nodes[read[0]].op != "add" or not schedule.is_read_only_by(index, [read]):
         return None
     product, add = schedule.nodes[index], schedule.nodes[read[0]]
     addend, out = add.source(1 - read[1]), add.out

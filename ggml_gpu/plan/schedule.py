@@ -53,7 +53,7 @@ class Schedule:
         readers = self.readers(index)
         return readers[0] if len(readers) == 1 else None
 
-    def feeds_only(self, index: int, reads: Iterable[tuple[int, int]]) -> bool:
+    def is_read_only_by(self, index: int, reads: Iterable[tuple[int, int]]) -> bool:
         """Whether these are all the reads of a node's result, and each takes it as it stands."""
         out, readers = self.nodes[index].out, self.readers(index)
         return set(readers) == set(reads) and all(self.nodes[at].source(place) == out for at, place in readers)

@@ -1,11 +1,11 @@
 """The path that a stock CPU takes for a node of llama.cpp's graph, as the planner knows it."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.backend.tensors import read_node
-from ggml_gpu.bridge.ggml.abi import address_of
+from ggml_gpu.bridge.ggml.abi import Pointer, address_of
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.cpu.attention import cpu_path
@@ -30,7 +30,7 @@ class Way(NamedTuple):
     rule: str = ""  # when the CPU goes this way, if the text does not say
 
 
-def node_of(tensor: Any) -> Node:
+def node_of(tensor: Pointer) -> Node:
     """The types, shapes and parameters of a node on any device."""
     node = read_node(address_of(tensor), libllama.library(), Arenas())
     first = tensor.src[0]

@@ -138,7 +138,7 @@ def parse_side(text: str) -> Side:
     return Side(device, options, Settings(**{name.replace("-", "_"): value for name, value in given.items()}), layers)
 
 
-def _other_device(name: str) -> Any:
+def _other_device(name: str) -> Pointer:
     """A llama.cpp whose CPU backend is linked in has not looked for other backends yet."""
     library = libllama.library()
     lib = library.declared

@@ -108,10 +108,14 @@ def test_a_token_makes_one_rope_table_and_ten_dispatches_a_layer(deep_model, gpu
     assert counts[1].total() - counts[0].total() == 2 * 10 + 1  # every other layer has a V of another type
 
 
-@pytest.mark.parametrize("name", ["qwen2", "qwen3", "gemma3", "phi3"])
-def test_ropes_join_the_cache_writes_whatever_lies_between(tmp_path, gpu, name):
-    """Biases, norms of the queries and keys, and one product for all three."""
+@pytest.mark.parametrize(("name", "with_queries"), [("qwen3", True), ("qwen3moe", True), ("gemma3", False)])
+def test_ropes_join_the_cache_writes_across_norms(tmp_path, gpu, name, with_queries):
+    """Gemma scales its queries after their rope, which must therefore stay where it is."""
     llama_backend(AVX2)  # which may check the adapter first
     model, before = architectures.write_models(tmp_path, name)[0], gpu.dispatched.copy()
-    result = assert_equal(model, prompt_and_steps(1, 1))
-    assert (gpu.dispatched - before)["ops/rope/into_cache"] == result.on_gpu["flash_attn_ext"] > 0
+    layers = assert_equal(model, prompt_and_steps(1, 1)).on_gpu["flash_attn_ext"]
+    counts = gpu.dispatched - before
+    assert layers and (counts["ops/rope/into_cache"], counts["ops/rope/apply"]) == (
+        layers,
+        0 if with_queries else layers,
+    )

@@ -101,7 +101,7 @@ def test_any_part_names_a_whole_split_model(load, tmp_path, named):
 def test_tensor_larger_than_a_buffer(small_executor, tmp_path):
     tensors = [stored("large", "q6_k", (256, 333)), *TENSORS]
     model = small_executor().load_gguf(write(tmp_path, gguf(tensors=tensors)))
-    assert len(model["large"].view.memory.buffers) > 2
+    assert len(model["large"].device.gpu.allocate(model["large"].view.memory)) > 2
     assert contents(model) == written(tensors)
 
 

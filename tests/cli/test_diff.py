@@ -169,9 +169,9 @@ def test_watching_changes_no_bit(model, side):
 
 
 def test_first_value_that_is_not_finite(diff, model, tmp_path):
-    spoilt = shutil.copy(model, tmp_path)
-    np.memmap(spoilt, np.float32, "r+", read_header(spoilt).tensors["blk.0.ffn_norm.weight"].offset, 8)[7] = np.inf
-    report = diff(f"{CPU},flash=off", f"{CPU},flash=off", model=spoilt)
+    damaged = shutil.copy(model, tmp_path)
+    np.memmap(damaged, np.float32, "r+", read_header(damaged).tensors["blk.0.ffn_norm.weight"].offset, 8)[7] = np.inf
+    report = diff(f"{CPU},flash=off", f"{CPU},flash=off", model=damaged)
     assert [(one["side"], *where(one), one["element"]) for one in report["not_finite"]] == [
         (side, 0, 0, "ffn_norm-0", "mul", [7, 0, 0, 0]) for side in "AB"
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
 from ggml_gpu.core.arrays import layout_of
@@ -44,10 +44,12 @@ def cpu_library(profile: str) -> Library:
 class Oracle:
     """A CPU backend of ggml 1.0.0 and the tensors of one case. Use it in a `with` block."""
 
-    def __init__(self, library: Library, registry: Any, threads: int, repack: bool, reference: bool = False) -> None:
+    def __init__(
+        self, library: Library, registry: Pointer, threads: int, repack: bool, reference: bool = False
+    ) -> None:
         self._library, self._lib, self._registry, self._repack = library, library.declared, registry, repack
         self._cleanup = ExitStack()
-        self._stacked_weights: dict[Any, tuple[NDArray[Any], str | None]] = {}
+        self._stacked_weights: dict[Pointer, tuple[NDArray[Any], str | None]] = {}
         self._cleanup.enter_context(library.logging_to(lambda level, text: None))  # repack reports every tensor
         self._device = self._lib.ggml_backend_reg_dev_get(registry, 0)
         self._backend = self._lib.ggml_backend_dev_init(self._device, ffi.NULL)
@@ -64,7 +66,7 @@ class Oracle:
         self._cleanup.close()
 
     def __getattr__(self, op: str) -> Callable[..., Any]:
-        def call(*arguments: Any, **settings: Any) -> Any:
+        def call(*arguments: Any, **settings: Any) -> Pointer:
             result = self._op(op, self._context, *arguments)
             for keyword, value in settings.items():
                 self._op(_SETTERS[keyword], result, value)
@@ -72,19 +74,19 @@ class Oracle:
 
         return call
 
-    def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Any:
+    def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Pointer:
         tensor = self._loaded(array, type, repack=weight and array.ndim == 2)
         if weight and array.ndim == 3:
             self._stacked_weights[tensor] = array, type
         return tensor
 
-    def mul_mat_id(self, experts: Any, b: Any, ids: Any) -> Any:
+    def mul_mat_id(self, experts: Pointer, b: Pointer, ids: Pointer) -> Pointer:
         """llama.cpp repacks a stack of matrices only if it loads it for this op."""
         if experts in self._stacked_weights and experts.ne[2] > 1:
             experts = self._loaded(*self._stacked_weights[experts], repack=True)
         return self._op("mul_mat_id", self._context, experts, b, ids)
 
-    def _loaded(self, array: NDArray[Any], type: str | None, repack: bool) -> Any:
+    def _loaded(self, array: NDArray[Any], type: str | None, repack: bool) -> Pointer:
         kind, ne = layout_of(array, type)
         tensor = None
         if repack and self._repack and (repacking := self._repacking()):
@@ -95,17 +97,17 @@ class Oracle:
         self._lib.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(array).data), 0, array.nbytes)
         return tensor
 
-    def flash_attn_ext_add_sinks(self, a: Any, sinks: Any) -> Any:
+    def flash_attn_ext_add_sinks(self, a: Pointer, sinks: Pointer) -> Pointer:
         """ggml's own takes no context, and changes `a`."""
         self._op("flash_attn_ext_add_sinks", a, sinks)
         return a
 
-    def mul_mat_set_hint(self, product: Any, hint: str) -> Any:
+    def mul_mat_set_hint(self, product: Pointer, hint: str) -> Pointer:
         """ggml's own takes no context, and changes `product`."""
         self._op("mul_mat_set_hint", product, hint)
         return product
 
-    def prepare(self, tensor: Any) -> Callable[[], object]:
+    def prepare(self, tensor: Pointer) -> Callable[[], object]:
         """A function that computes the tensor."""
         graph = self._lib.ggml_new_graph(self._context)
         self._lib.ggml_build_forward_expand(graph, tensor)
@@ -113,23 +115,23 @@ class Oracle:
         self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
         return functools.partial(self._compute, graph)
 
-    def compute_node(self, tensor: Any) -> None:
+    def compute_node(self, tensor: Pointer) -> None:
         """Computes one tensor from its sources, all of which lie in the caller's memory."""
         graph = self._lib.ggml_new_graph_custom(self._context, 1, False)
         self._lib.ggml_graph_add_node(graph, tensor)
         self._compute(graph)
 
-    def _compute(self, graph: Any) -> None:
+    def _compute(self, graph: Pointer) -> None:
         if self._lib.ggml_backend_graph_compute(self._backend, graph):
             raise OracleError("the real ggml failed to compute a graph")
 
-    def read(self, tensor: Any) -> NDArray[Any]:
+    def read(self, tensor: Pointer) -> NDArray[Any]:
         """The flat elements of a contiguous tensor."""
         self.prepare(tensor)()
         data: Any = ffi.buffer(tensor.data, self._lib.ggml_nbytes(tensor))
         return np.frombuffer(data, BY_ID[tensor.type].dtype or "uint8").copy()
 
-    def _op(self, name: str, context: Any, *given: Any) -> Any:
+    def _op(self, name: str, context: Pointer, *given: Any) -> Pointer:
         arguments = [_enum_value(x) if isinstance(x, str) else ffi.NULL if x is None else x for x in given]
         arguments = [ffi.new("int[]", x) if isinstance(x, tuple) else x for x in arguments]
         # On x86-64 an integer of any width travels as 64 bits, so the arguments' own types give the signature.
@@ -137,14 +139,14 @@ class Oracle:
         function = self._library.function(f"ggml_{name}", f"tensor *(*)({', '.join(['void *', *kinds])})")
         return function(context, *arguments)
 
-    def _extension(self, name: str, signature: str) -> Any:
+    def _extension(self, name: str, signature: str) -> Pointer:
         return self._library.extension(self._registry, name, signature)
 
-    def _repacking(self) -> Any:
+    def _repacking(self) -> Pointer:
         """The CPU's first choice of buffer type for weights, or NULL."""
         return self._extension("ggml_backend_dev_get_extra_bufts", "void **(*)(void *)")(self._device)[0]
 
-    def _allocated(self, kind: Type, ne: tuple[int, ...], buffer_type: Any) -> Any:
+    def _allocated(self, kind: Type, ne: tuple[int, ...], buffer_type: Pointer) -> Pointer:
         tensor = self._lib.ggml_new_tensor(self._context, kind.id, len(ne), ne)
         buffer = self._lib.ggml_backend_buft_alloc_buffer(buffer_type, self._lib.ggml_nbytes(tensor) + 64)
         if not buffer:

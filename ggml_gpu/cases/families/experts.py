@@ -66,7 +66,7 @@ def _gapped(type: str, tokens: int) -> Case:
 
 
 def cases() -> Iterator[Case]:
-    # Up to 16 tokens the rows stay unsorted, at 17 of many experts they are sorted and streamed, and then come tiles.
+    # Up to 16 tokens the rows stay unsorted, at 17 of many experts mul_mat_vec takes them sorted, and then come tiles.
     for kind in KINDS:
         for type, weight in (("f16", False), ("q4_k", False), ("q4_k", True), ("q8_0", False)):
             yield mixture(type, 7, b_rows=4, weight=weight, kind=kind)

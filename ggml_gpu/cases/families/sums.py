@@ -45,8 +45,8 @@ def _tied(inputs: Inputs, length: int) -> NDArray[Any]:
 
 
 def _with_nans(inputs: Inputs, length: int) -> NDArray[Any]:
-    spoilt = inputs.integers(1 << 20, 9, length) % np.array([[1], [2], [2], [2], [3], [3], [9], [9], [length]]) == 0
-    return np.where(spoilt, np.nan, inputs.floats(9, length))
+    affected = inputs.integers(1 << 20, 9, length) % np.array([[1], [2], [2], [2], [3], [3], [9], [9], [length]]) == 0
+    return np.where(affected, np.nan, inputs.floats(9, length))
 
 
 def _nan_pivot(inputs: Inputs, length: int) -> NDArray[Any]:

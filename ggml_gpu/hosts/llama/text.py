@@ -1,11 +1,11 @@
 """Between text and tokens: llama.cpp's tokenizer and samplers, and a model's chat template."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import jinja2.sandbox
 
-from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.core.errors import ArgumentError, FileError
 from ggml_gpu.hosts.llama.model import Context, Model
 
@@ -102,7 +102,7 @@ class Sampler:
     def __init__(self, context: Context, sampling: Sampling) -> None:
         self._context = context
         lib = context.lib
-        self._chain: Any = ffi.gc(lib.llama_sampler_chain_init([True]), lib.llama_sampler_free)
+        self._chain: Pointer = ffi.gc(lib.llama_sampler_chain_init([True]), lib.llama_sampler_free)
         size = context.model.vocabulary_size
         stages = [lib.llama_sampler_init_penalties(size, _PENALISED_TOKENS, sampling.repeat_penalty, 0, 0)]
         if sampling.temperature:

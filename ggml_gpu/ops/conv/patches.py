@@ -59,8 +59,8 @@ class Patches:
     def view(self) -> View:
         """What a kernel binds as "b": a row for each patch, and every row is all the memory of the images."""
         size = self.image.type.size
-        span = self.image.extent + (self.images - 1) * self.image_stride
-        return replace(self.image, ne=(span // size, self.pixels, self.images, 1), nb=(size, 0, 0, 0))
+        extent = self.image.extent + (self.images - 1) * self.image_stride
+        return replace(self.image, ne=(extent // size, self.pixels, self.images, 1), nb=(size, 0, 0, 0))
 
     @property
     def params(self) -> dict[str, int]:
@@ -142,9 +142,9 @@ def _pieces(piece: Piece, limit: int, channels: int) -> Iterator[Piece]:
     patches, out, first = piece
     out_too_large = out.extent > limit
     if patches.images > 1 and (out_too_large or patches.view.extent > limit):
-        halves = [Piece(patches.of_images(*span), out.slice(2, *span), first) for span in _halves(patches.images)]
+        halves = [Piece(patches.of_images(*half), out.slice(2, *half), first) for half in _halves(patches.images)]
     elif out.ne[0] > channels or (out_too_large and out.ne[0] > 1 and out.nb[0] > out.nb[1]):
-        halves = [Piece(patches, out.slice(0, *span), first + span[0]) for span in _halves(out.ne[0])]
+        halves = [Piece(patches, out.slice(0, *half), first + half[0]) for half in _halves(out.ne[0])]
     elif patches.pixels > 1 and (out_too_large or patches.image.packed_size > limit):
         # Only a cut along the outermost axis leaves each half's pixels consecutive.
         axis = max(axis for axis, slide in enumerate(patches.slides) if slide.outputs > 1)

@@ -69,7 +69,7 @@ def rope_multi(
     n_offs: int = 0,
     truncate: bool = True,
 ) -> Tensor:
-    """As `rope_ext`, where `b` has four runs of positions and four `sections` say how many pairs take each.
+    """As `rope_ext`, where `b` has four sets of positions and four `sections` say how many pairs take each.
 
     `mode` is "mrope", "imrope", which interleaves the sections, or "vision", for which `n_dims` is half a row.
     """

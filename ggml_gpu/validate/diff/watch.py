@@ -55,7 +55,7 @@ class Seen:
 class Values:
     """A copy of a node's values in NumPy's order: numbers, or the bytes of blocks."""
 
-    def __init__(self, lib: Any, tensor: Any, view: View, rows: NDArray[Any] | None = None) -> None:
+    def __init__(self, lib: Any, tensor: Pointer, view: View, rows: NDArray[Any] | None = None) -> None:
         self._lib, self._tensor, self._offset = lib, tensor, 0
         self._rows: Any = slice(None)
         if rows is not None:
@@ -127,7 +127,7 @@ class Watcher:
             self._listener(seen, values)
 
 
-def _name(tensor: Any) -> str:
+def _name(tensor: Pointer) -> str:
     return _NOT_OF_A_NAME.sub("", text_of(tensor.name))
 
 
@@ -140,7 +140,7 @@ class _Graph:
         self._nodes: dict[int, Seen] = {}
         self._only_last = False  # llama.cpp drops the other tokens before the last layer's end
 
-    def add(self, tensor: Any, node: Node, values: Values, buffer: str) -> Seen:
+    def add(self, tensor: Pointer, node: Node, values: Values, buffer: str) -> Seen:
         ne = (node.out.ne[0], *values.array.shape[2::-1])
         sources = [source.view_src or source for source in tensor.src if source]
         names, earlier = [*map(_name, sources)], [self._nodes.get(address_of(source)) for source in sources]
@@ -163,7 +163,7 @@ class _Graph:
         self._nodes[address_of(tensor.view_src or tensor)] = seen
         return seen
 
-    def _identify(self, tensor: Any, op: str, earlier: list[Seen | None]) -> Identity:
+    def _identify(self, tensor: Pointer, op: str, earlier: list[Seen | None]) -> Identity:
         """A node with no name goes by its sources, as its place in the graph may change from ubatch to ubatch."""
         name = _name(tensor)
         sources = () if name else tuple(_name(source) for source in tensor.src if source)
@@ -174,7 +174,7 @@ class _Graph:
         return identity._replace(occurrence=self._counts[identity] - 1)
 
 
-def _is_float_input(tensor: Any) -> bool:
+def _is_float_input(tensor: Pointer) -> bool:
     """llama.cpp's masks are such, and not all of them have a name."""
     return bool(not tensor.op and tensor.buffer.usage == _COMPUTE and tensor.type in (F16.id, F32.id))
 
