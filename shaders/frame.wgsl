@@ -71,13 +71,13 @@ fn kept_as_loop(count: u32) -> u32 {
     return count | params.zero;
 }
 
-{% include "arith/bits.wgsl" %}
-{% include "arith/soft32.wgsl" %}
-{% include "arith/float.wgsl" %}
-{% include "arith/half.wgsl" %}
-{% include shader %}
+{{ use("arith/bits") }}
+{{ use("arith/soft32") }}
+{{ use("arith/float") }}
+{{ use("arith/half") }}
+{{ use(shader) }}
 
-{% set twice = speculative is defined and speculative and arithmetic.flushes and arithmetic.fma != "integer" %}
+{% set twice = speculative and arithmetic.flushes and arithmetic.fma != "integer" %}
 {% if twice %}
 var<workgroup> any_spoilt: u32;
 {% endif %}

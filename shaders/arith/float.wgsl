@@ -3,9 +3,9 @@
 //   fast_*   are right unless an operand or the result is subnormal. Their callers rule that out.
 
 // Whether fast_* and exact_* differ.
-const FLUSHES = {{ (arithmetic.flushes and arithmetic.fma != "integer") | lower }};
+const FLUSHES = {{ arithmetic.flushes and arithmetic.fma != "integer" }};
 
-const PROVES_QUOTIENTS = {{ (arithmetic.fma == "native" and arithmetic.divide != "native") | lower }};
+const PROVES_QUOTIENTS = {{ arithmetic.fma == "native" and arithmetic.divide != "native" }};
 
 // A short kernel spends its time fetching its code, and each jump over a long routine costs a trip to memory.
 // So frame.wgsl can run a kernel in haste, with no such routine in it, and then again if one was needed.

@@ -1,6 +1,6 @@
 // The CPU's doubles, as the type Wide. Callers stay far inside a double's range, so it is never subnormal.
 
-{% include "arith/soft64.wgsl" %}
+{{ use("arith/soft64") }}
 
 {% if arithmetic.wide != "integer" %}
 alias Wide = f64;

@@ -2,6 +2,6 @@
 {{ use("elementwise/gelu") }}
 
 fn op_geglu(x: f32, y: f32) -> f32 {
-    let cut_off = {{ (stored_as == "f32") | lower }} && rank(x) <= rank(-10.0) && !is_nan(x);
+    let cut_off = {{ stored_as == "f32" }} && rank(x) <= rank(-10.0) && !is_nan(x);
     return select(exact_mul(op_gelu(x), y), from_bits(0u), cut_off);
 }

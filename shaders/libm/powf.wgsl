@@ -3,11 +3,19 @@
 {{ use("libm/exp2") }}
 {{ use("libm/rounding") }}
 
+{# log2(c) for each 1/c of log_range's table, correctly rounded. #}
+{% set table %}
+    -0x1.efec65b963019p-2 -0x1.b0b6832d4fca4p-2 -0x1.7418b0a1fb77bp-2 -0x1.39de91a6dcf7bp-2
+    -0x1.01d9bf3f2b631p-2 -0x1.97c1d1b3b7af0p-3 -0x1.2f9e393af3c9fp-3 -0x1.960cbbf788d5cp-4
+    -0x1.a6f9db6475fcep-5              0x0.0p+0  0x1.338ca9f24f53dp-4  0x1.476a9543891bap-3
+     0x1.e840b4ac4e4d2p-3  0x1.40645f0c6651cp-2  0x1.88e9c2c1b9ff8p-2  0x1.ce0a44eb17bccp-2
+{% endset %}
+
 fn powf_log2(x: f32) -> Wide {
     let range = log_range(x);
     let r = range.r;
     let r2 = wide_mul(r, r);
-    let log2_c = wide_from_bits({{ doubles.lookup("range.entry", doubles.LOG2_TABLE) }});
+    let log2_c = wide_from_bits({{ doubles.lookup("range.entry", table) }});
     let low = wide_fma(r, {{ doubles.double("0x1.71547652ab82bp+0") }}, wide_add(range.exponent, log2_c));
     let middle = wide_fma(r, {{ doubles.double("0x1.ec70a6ca7baddp-2") }}, {{ doubles.double("-0x1.7154748bef6c8p-1") }});
     let high = wide_fma(r, {{ doubles.double("0x1.27616c9496e0bp-2") }}, {{ doubles.double("-0x1.71969a075c67ap-2") }});

@@ -1,7 +1,6 @@
 // ggml_vec_argmax_f32: the last of the largest elements. A NaN makes its running maximum start again,
 // so only the last stretch of numbers counts. One workgroup takes a row.
-{% from "reduce.wgsl" import across_threads with context %}
-{% include "ops/row.wgsl" %}
+{{ use("ops/row") }}
 {{ binding("out") }}
 
 const NAN_KEY = 0xffffffffu;
@@ -10,7 +9,7 @@ fn max64(a: vec2u, b: vec2u) -> vec2u {
     return select(a, b, less64(a, b));
 }
 
-{{ across_threads("best_of_threads", "vec2u", "max64") }}
+{{ use("reduce/across_threads", name="best_of_threads", type="vec2u", combine="max64") }}
 
 // The index and key of the last element with the highest key. The key is 0 if there is none.
 fn best(thread: u32, row: u32, start: u32, stop: u32, any_number: bool) -> vec2u {

@@ -1,5 +1,5 @@
 // ggml_compute_forward_dup, between views of one shape.
-{% include "ops/copy_unit.wgsl" %}
+{{ use("ops/copy_unit") }}
 
 fn run(group: u32, thread: u32) {
     let index = unit_index(group, thread, params.out.ne);

@@ -1,26 +1,26 @@
 // What the copying kernels share: moving UNIT neighbours of a row of `a` to `out`, and converting them through f32.
 // A unit is one element, four that make whole words, or a block of a quantized `out`.
-{% from "access.wgsl" import bits_output, encoder, float_input, quad_output with context %}
 {{ use("arith/formats") }}
 
 const UNIT = {{ unit }}u;
 
 {% if types.a.block > 1 %}
-{% include "quant/values.wgsl" %}
+{{ use("quant/values") }}
 fn element_value(row: u32, element: u32) -> f32 { return dequantize(row, element); }
 {% else %}
-{{ float_input("a") }}
+{{ use("view/load", view="a") }}
 fn element_value(row: u32, element: u32) -> f32 { return a_load(row + element * params.a.nb.x); }
 {% endif %}
 
 {% if types.out.block > 1 %}
-{% include "ops/from_float/block.wgsl" %}
+{{ use("ops/from_float/block") }}
 {% else %}
+{{ use("view/convert", view="out") }}
 fn element_bits(row: u32, element: u32) -> u32 {
 {% if types.a == types.out %}
     return a_load_bits(row + element * params.a.nb.x);
 {% else %}
-    return {{ encoder(types.out) }}(element_value(row, element));
+    return out_encode(element_value(row, element));
 {% endif %}
 }
 
@@ -35,10 +35,10 @@ fn read_unit(row: u32, first: u32) -> Unit {
 }
 
 {% if unit == 4 %}
-{{ quad_output() }}
+{{ use("view/store_quad") }}
 fn write_unit(at: u32, bits: Unit) { out_store_quad(at, bits); }
 {% else %}
-{{ bits_output() }}
+{{ use("view/store_bits") }}
 fn write_unit(at: u32, bits: Unit) { out_store_bits(at, bits.x); }
 {% endif %}
 {% endif %}

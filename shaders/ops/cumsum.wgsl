@@ -1,7 +1,6 @@
 // ggml_vec_cumsum_f32. Every partial sum is rounded, so one thread takes a row, and goes on from element `first`.
-{% from "access.wgsl" import float_output with context %}
-{% include "ops/row.wgsl" %}
-{{ float_output() }}
+{{ use("ops/row") }}
+{{ use("view/store") }}
 
 fn run(group: u32, thread: u32) {
     if (group * THREADS + thread >= params.rows) {

@@ -1,7 +1,5 @@
 // Every element-wise op. A thread applies the formula to `width` adjacent elements: 16 bytes of a, or one element.
-{% from "access.wgsl" import bits_input, bits_output, decoder, encoder with context %}
-{% from "repeat.wgsl" import repeat with context %}
-{{ use("arith/formats") }}
+{{ use("view/convert", view="out") }}
 {{ use(formula.file) }}
 
 const WIDTH = {{ width }}u;
@@ -9,8 +7,9 @@ const WIDTH = {{ width }}u;
 
 // NAME_fetch(at) loads all that the thread needs of an operand, and NAME_element(words, k) decodes its kth element.
 {% for name, type in types.items() if name in ("a", "b") %}
+{{ use("view/convert", view=name) }}
 {% if width == 1 or (name == "b" and one_b) %}
-{{ bits_input(name) }}
+{{ use("view/load_bits", view=name) }}
 fn {{ name }}_fetch(at: u32) -> u32 { return {{ name }}_load_bits(at); }
 fn {{ name }}_bits(word: u32, k: u32) -> u32 { return word; }
 alias Words_{{ name }} = u32;
@@ -29,14 +28,14 @@ fn {{ name }}_element(words: Words_{{ name }}, k: u32) -> {{ "i32" if integers e
 {% if integers %}
     return extractBits(bitcast<i32>({{ name }}_bits(words, k)), 0u, {{ type.size * 8 }}u);
 {% else %}
-    return {{ decoder(type) }}({{ name }}_bits(words, k));
+    return {{ name }}_decode({{ name }}_bits(words, k));
 {% endif %}
 }
 {% endfor %}
 
 const OUT_SIZE = {{ types.out.size }}u;
 {% if width == 1 %}
-{{ bits_output() }}
+{{ use("view/store_bits") }}
 fn out_put(at: u32, words: array<vec4u, 2>) {
     out_store_bits(at, words[0].x);
 }
@@ -79,7 +78,7 @@ fn run(group: u32, thread: u32) {
     {% call repeat("k", width) %}
         {% set operands = ["a_element(xs, k)"] + (["b_element(ys, k)"] if "b" in types else []) %}
         let result = {{ formula.call(*operands, in_tail=in_tail | lower) }};
-        let bits = {{ "bitcast<u32>" if integers else encoder(types.out) }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
+        let bits = {{ "bitcast<u32>" if integers else "out_encode" }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
         let byte = k * OUT_SIZE;
         words[byte / 16u][byte / 4u % 4u] |= bits << (byte % 4u * 8u);
     {% endcall %}

@@ -1,6 +1,5 @@
 // Reading `a` as one long row. `params.contiguous` says whether every view is, which saves the divisions.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("a") }}
+{{ use("view/load", view="a") }}
 
 // Where element n of the whole tensor lies.
 fn place(view: View, n: u32) -> u32 {

@@ -1,6 +1,6 @@
 // ggml_compute_forward_get_rows. `a` is the rows from `first` on of a table that has `rows` in all.
-{% include "ops/copy_unit.wgsl" %}
-{% include "ops/row_number.wgsl" %}
+{{ use("ops/copy_unit") }}
+{{ use("ops/row_number") }}
 
 fn run(group: u32, thread: u32) {
     let index = unit_index(group, thread, params.out.ne);

@@ -1,9 +1,7 @@
 // ggml_compute_forward_group_norm, one workgroup to a group of channels. The elements, and then their f32 squared
 // deviations, are summed in order in f64 along each row, and the rows' sums likewise. Both means divide in f64.
-{% from "access.wgsl" import float_output with context %}
-{% from "reduce.wgsl" import ordered_sum with context %}
-{% include "ops/flat.wgsl" %}
-{{ float_output() }}
+{{ use("ops/flat") }}
+{{ use("view/store") }}
 {{ use("ops/inverse_deviation") }}
 
 var<private> mean: f32;
@@ -12,8 +10,8 @@ fn deviation(first: u32, i: u32) -> f32 {
     return exact_sub(element(first, i), mean);
 }
 
-{{ ordered_sum("group_mean", "element", finish="wide_mean(sum, count)", signed=true, run="params.a.ne.x") }}
-{{ ordered_sum("variance", "deviation", finish="wide_mean(sum, count)", square=true, run="params.a.ne.x") }}
+{{ use("reduce/ordered_sum", name="group_mean", load="element", finish="wide_mean(sum, count)", signed=true, segment="params.a.ne.x") }}
+{{ use("reduce/ordered_sum", name="variance", load="deviation", finish="wide_mean(sum, count)", square=true, segment="params.a.ne.x") }}
 
 fn run(group: u32, thread: u32) {
     let ne = params.a.ne;

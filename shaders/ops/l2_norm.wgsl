@@ -1,8 +1,7 @@
 // ggml_compute_forward_l2_norm: f32 squares summed in order in f64, and 1 / fmaxf(sqrt(f32(sum)), eps).
-{% from "reduce.wgsl" import ordered_sum with context %}
-{% include "ops/row.wgsl" %}
-{% include "ops/scale_row.wgsl" %}
-{{ ordered_sum("sum_of_squares", "element", square=true) }}
+{{ use("ops/row") }}
+{{ use("ops/scale_row") }}
+{{ use("reduce/ordered_sum", name="sum_of_squares", load="element", square=true) }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);

@@ -1,8 +1,7 @@
 // ggml_compute_forward_norm for dense rows. The sum is in order in f64, and is rounded before it is divided.
 // ggml_vec_cvar_f32 adds the squares of each register in f32, and those sums in order in f64.
-{% from "reduce.wgsl" import ordered_sum, register_sums with context %}
-{% include "ops/row.wgsl" %}
-{% include "ops/scale_row.wgsl" %}
+{{ use("ops/row") }}
+{{ use("ops/scale_row") }}
 {{ use("ops/inverse_deviation") }}
 
 var<private> mean: f32;
@@ -12,9 +11,9 @@ fn squared_deviation(row: u32, i: u32) -> f32 {
     return exact_mul(deviation, deviation);
 }
 
-{{ ordered_sum("row_sum", "element", signed=true) }}
-{{ register_sums("register_sum", "squared_deviation", "params.a.ne.x") }}
-{{ ordered_sum("variance", "register_sum", finish="wide_mean(sum, params.a.ne.x)", batch=1) }}
+{{ use("reduce/ordered_sum", name="row_sum", load="element", signed=true) }}
+{{ use("reduce/register_sums", load="squared_deviation") }}
+{{ use("reduce/ordered_sum", name="variance", load="register_sum", finish="wide_mean(sum, params.a.ne.x)", batch=1) }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);

@@ -1,9 +1,8 @@
 // ggml_compute_forward_norm for rows that are not dense: both sums are in order in f32.
 // One thread takes a row.
-{% from "access.wgsl" import float_output with context %}
-{% include "ops/row.wgsl" %}
-{% include "ops/chain.wgsl" %}
-{{ float_output() }}
+{{ use("ops/row") }}
+{{ use("ops/chain") }}
+{{ use("view/store") }}
 {{ use("ops/inverse_deviation") }}
 
 fn run(group: u32, thread: u32) {

@@ -1,11 +1,7 @@
 // ggml_compute_forward_rms_norm, one workgroup to a row.
-{% include "ops/row.wgsl" %}
-{% include "ops/scale_row.wgsl" %}
-{% include "ops/rms_scale.wgsl" %}
-
-fn rms_element(row: u32, i: u32) -> f32 {
-    return element(row, i);
-}
+{{ use("ops/row") }}
+{{ use("ops/scale_row") }}
+{{ use("ops/rms_scale", load="element", load4=none, batch=4) }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);

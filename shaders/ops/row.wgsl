@@ -1,6 +1,5 @@
 // What kernels share that give each row of `a` a workgroup, or a thread. A row is named by its first byte.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("a") }}
+{{ use("view/load", view="a") }}
 
 fn row_index(n: u32) -> vec4u {
     return vec4u(0u, unravel(n, vec4u(params.a.ne.yzw, 1u)).xyz);

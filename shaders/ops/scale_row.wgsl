@@ -1,6 +1,5 @@
 // The last pass of a norm: out = (a - mean) * scale, with several loads in flight.
-{% from "access.wgsl" import float_output with context %}
-{{ float_output() }}
+{{ use("view/store") }}
 
 fn scale_row(thread: u32, index: vec4u, centred: bool, mean: f32, scale: f32) {
     let row = address(params.a, index);

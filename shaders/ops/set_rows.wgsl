@@ -1,6 +1,6 @@
 // ggml_compute_forward_set_rows. `out` is the rows from `first` on of the table.
-{% include "ops/copy_unit.wgsl" %}
-{% include "ops/row_number.wgsl" %}
+{{ use("ops/copy_unit") }}
+{{ use("ops/row_number") }}
 
 fn run(group: u32, thread: u32) {
     let index = unit_index(group, thread, params.a.ne);

@@ -1,14 +1,12 @@
 // ggml_compute_forward_soft_max, one workgroup to a row. A score is fma(slope, mask, a * scale).
 // Whole registers take ggml's vector exp and are each added up in f32; the last elements take libm's expf.
 // Those are summed in order in f64, then the sink, and the factor is f32(1 / sum).
-{% from "access.wgsl" import float_input, float_output with context %}
-{% from "reduce.wgsl" import across_threads, ordered_sum, register_sums with context %}
-{% include "ops/row.wgsl" %}
-{{ float_output() }}
+{{ use("ops/row") }}
+{{ use("view/store") }}
 {{ use("libm/expf") }}
 {{ use("arith/vexp") }}
 {% for name in ("mask", "sinks") if name in types %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 {{ use("ops/alibi") if alibi else "" }}
 
@@ -31,9 +29,9 @@ fn weight(out_row: u32, i: u32) -> f32 {
 }
 
 // A NaN makes the whole row NaN whatever the maximum is, so the order of the maximum never shows.
-{{ across_threads("peak_of_threads", "f32", "x86_max") }}
-{{ register_sums("register_sum", "weight", "params.a.ne.x") }}
-{{ ordered_sum("factor", "register_sum", finish="wide_div(widen(1.0), wide_add(sum, widen(sink_weight)))", batch=1) }}
+{{ use("reduce/across_threads", name="peak_of_threads", type="f32", combine="x86_max") }}
+{{ use("reduce/register_sums", load="weight") }}
+{{ use("reduce/ordered_sum", name="factor", load="register_sum", finish="wide_div(widen(1.0), wide_add(sum, widen(sink_weight)))", batch=1) }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);

@@ -1,8 +1,7 @@
 // ggml_compute_forward_solve_tri: forward substitution. A thread takes a column, from row `first` to row `last`.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/serial_sum.wgsl" %}
-{{ float_input("a") }}
-{{ float_input("b") }}
+{{ use("ops/serial_sum") }}
+{{ use("view/load", view="a") }}
+{{ use("view/load", view="b") }}
 {{ binding("out", "f32") }}
 
 fn run(group: u32, thread: u32) {

@@ -1,9 +1,7 @@
 // ggml_compute_forward_sum_rows and _mean: in order in f64, rounded, and divided in f32. One workgroup takes a row.
-{% from "access.wgsl" import float_output with context %}
-{% from "reduce.wgsl" import ordered_sum with context %}
-{% include "ops/row.wgsl" %}
-{{ float_output() }}
-{{ ordered_sum("row_sum", "element", signed=true) }}
+{{ use("ops/row") }}
+{{ use("view/store") }}
+{{ use("reduce/ordered_sum", name="row_sum", load="element", signed=true) }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);

@@ -12,7 +12,7 @@
 
 const BLOCK_SIZE = {{ types.a.size }}u;
 const BLOCK_RUNS = {{ types.a.block // 32 }}u;
-const HAS_MINS = {{ kind.mins | lower }};
+const HAS_MINS = {{ kind.mins }};
 
 // It starts at 4 * word + byte. Kernels keep `byte` constant where they can, so that the shifts below fold away.
 struct Block {
@@ -27,7 +27,7 @@ fn block_in_memory(at: u32) -> Block {
 
 fn block_word(block: Block, word: u32) -> u32 {
     let at = block.word + word;
-{% if staged is defined %}
+{% if staged %}
     if (block.staged) {
         return staged_word(at);
     }
@@ -71,9 +71,9 @@ fn spread_bits(bits: u32, to: u32) -> u32 {
 }
 
 {% if kind.table %}
-{% include "quant/grid.wgsl" if kind.table.has_grid else "quant/levels.wgsl" %}
+{{ use("quant/grid" if kind.table.has_grid else "quant/levels") }}
 {% endif %}
-{% include "quant/" ~ types.a.name ~ ".wgsl" %}
+{{ use("quant/" ~ types.a.name) }}
 
 {% if kind.half_scales %}
 fn weight_scale(block: Block) -> f32 {
@@ -95,7 +95,7 @@ fn weight_min(block: Block, run: u32, half: u32) -> i32 { return 0; }
 // The scale for fast arithmetic: NaN if its product with an f16 may be subnormal, unless it only scales zeros.
 fn fast_weight_scale(block: Block, only_zeros: bool) -> f32 {
     let scale = weight_scale(block);
-    return select(poison_below(scale, -102), scale, only_zeros || {{ (not kind.tiny_scales) | lower }});
+    return select(poison_below(scale, -102), scale, only_zeros || {{ not kind.tiny_scales }});
 }
 
 // What the mins take from a run, given the sums of the activations' 32 and first 16 codes.

@@ -1,7 +1,7 @@
 // IQ1_M: for each 8 elements a byte of pattern, then a nibble with three more bits and the sign of the delta;
 // and four times 16 bits, each with four 3-bit factors and a nibble of the f16 scale.
 const OFFSET = 0;
-{% include "quant/deltas.wgsl" %}
+{{ use("quant/deltas") }}
 
 fn weight_scale(block: Block) -> f32 {
     let nibbles = ((word_of(block, 48u, 0u) >> 12u) & 0x000f000fu) | ((word_of(block, 48u, 1u) >> 4u) & 0x0f000f00u);

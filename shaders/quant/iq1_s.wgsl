@@ -1,7 +1,7 @@
 // IQ1_S: an f16 scale, a byte of pattern for each 8 elements, and 16 bits for each run:
 // three more for each pattern, three of factor, and the sign of the delta.
 const OFFSET = 0;
-{% include "quant/deltas.wgsl" %}
+{{ use("quant/deltas") }}
 
 fn weight_pattern(block: Block, run: u32, lane: u32) -> u32 {
     let low = bytes_from(block, 2u + 4u * run + lane / 2u) & 255u;

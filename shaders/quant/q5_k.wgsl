@@ -1,6 +1,6 @@
 // Q5_K: as Q4_K, with 32 bytes of fifth bits before the nibbles.
 const OFFSET = 0;
-{% include "quant/six_bits.wgsl" %}
+{{ use("quant/six_bits") }}
 
 fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
     let nibbles = word_of(block, 48u, run / 2u * 8u + lane) >> (run % 2u * 4u);

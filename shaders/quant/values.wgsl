@@ -1,5 +1,5 @@
 // ggml's to_float (dequantize_row_*) for the quantized view `a`, which this binds.
-{% include "quant/block.wgsl" %}
+{{ use("quant/block", staged=false) }}
 
 // An element of the row that starts at byte `at`. With f16 scales, nothing here is subnormal.
 fn dequantize(at: u32, element: u32) -> f32 {

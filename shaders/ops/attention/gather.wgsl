@@ -1,9 +1,8 @@
 // Copies the rows of a cache that kv_rows lists, as plain integers. `a` is the cache from row
 // `first` on, and may be only part of it. Padding reads row 0, as on the CPU's tiled path.
-{% from "access.wgsl" import bits_output with context %}
 {{ binding("a") }}
 {{ binding("kv_rows", "i32") }}
-{{ bits_output() }}
+{{ use("view/store_bits") }}
 
 fn run(group: u32, thread: u32) {
     let index = unravel(group * THREADS + thread, params.out.ne);

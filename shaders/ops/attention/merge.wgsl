@@ -1,6 +1,5 @@
 // ggml_flash_attn_ext_reduce_partials: a head's chunks are merged in order, less those that met no key.
 // Threads find the two factors of each chunk; then each thread takes one output through the chunks.
-{% from "repeat.wgsl" import repeat with context %}
 {{ use("libm/expf") }}
 {{ use("ops/attention/result") }}
 

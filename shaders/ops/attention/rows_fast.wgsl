@@ -1,8 +1,6 @@
 // rows_plain's order, with only its last step serial. A workgroup takes one query through a chunk, for HEADS heads
 // that share K, V and the mask. For each BLOCK keys, a thread finds one score, the peak before it and its weights;
 // then a thread takes two outputs through the block. The next block is loaded meanwhile.
-{% from "access.wgsl" import float_input with context %}
-{% from "repeat.wgsl" import repeat with context %}
 {{ use("ops/attention/state") }}
 {{ binding("v", "vec4u") }}
 {% set k_quads = 0 if "dots" in types else key_size // 8 %}
@@ -28,9 +26,9 @@ var<workgroup> weights: array<vec2f, HEADS * BLOCK>;
 var<workgroup> peaks: array<f32, HEADS>;
 
 {% if k_quads %}
-{% include "ops/attention/rows_dot.wgsl" %}
+{{ use("ops/attention/rows_dot") }}
 {% else %}
-{{ float_input("dots") }}
+{{ use("view/load", view="dots") }}
 {% endif %}
 
 // The first key that is not passed over, and the one after the last.

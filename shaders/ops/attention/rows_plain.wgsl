@@ -1,9 +1,8 @@
 // ggml_compute_forward_flash_attn_ext_f16_one_chunk, for every input: a thread takes one output through a chunk
 // of keys in order. `dots` has vec_dot of each key and query.
-{% from "access.wgsl" import float_input with context %}
 {{ use("ops/attention/state") }}
-{{ float_input("dots") }}
-{{ float_input("v") }}
+{{ use("view/load", view="dots") }}
+{{ use("view/load", view="v") }}
 
 fn run(group: u32, thread: u32) {
     let ne = params.out.ne;

@@ -1,6 +1,5 @@
 // What becomes of a dot product of a query and a key: the scale, the soft cap, and the mask with ALiBi's slope.
 // A row is (query, head, stream). Keys count from the first that this dispatch is given.
-{% from "access.wgsl" import float_input with context %}
 
 const NO_SCORE = 0xff800000u;  // minus infinity
 
@@ -29,7 +28,7 @@ struct MaskRow {
 }
 
 {% if "mask" in types %}
-{{ float_input("mask") }}
+{{ use("view/load", view="mask") }}
 {% if alibi %}
 {{ use("ops/alibi") }}
 {% endif %}

@@ -1,7 +1,6 @@
 // tiles_plain's order for f16 caches, in registers. A workgroup takes one of the CPU's tiles of queries, and WIDTH
 // outputs of each. Its threads sit 16 x 16: a thread holds 4 queries by 4 keys, and then by WIDTH / 16 outputs.
 // Between the two products, four threads share each query's softmax. What it cannot do exactly comes out as NaN.
-{% from "repeat.wgsl" import repeat with context %}
 {{ use("ops/attention/tile") }}
 {{ use("ops/attention/quads") }}
 {{ use("seat") }}

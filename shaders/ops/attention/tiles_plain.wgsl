@@ -2,11 +2,10 @@
 // For each 64 keys: a score is one chain of fma; if the peak rises, the sums are scaled by libm's expf;
 // weights come from the vector exp; and the values are added key by key.
 // With `repair` set, it redoes only what tiles_fast left as NaN.
-{% from "access.wgsl" import float_input with context %}
 {{ use("ops/attention/tile") }}
-{{ float_input("q") }}
-{{ float_input("k") }}
-{{ float_input("v") }}
+{{ use("view/load", view="q") }}
+{{ use("view/load", view="k") }}
+{{ use("view/load", view="v") }}
 
 var<workgroup> votes: atomic<u32>;
 var<workgroup> scores: array<f32, TILE>;

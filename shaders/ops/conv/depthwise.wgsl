@@ -1,8 +1,7 @@
 // ggml_compute_forward_conv_2d_dw: one chain of fma over the taps that lie inside the image, row by row.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/conv/patches.wgsl" %}
-{% include "ops/generate/each.wgsl" %}
-{{ float_input("a") }}
+{{ use("ops/conv/patches") }}
+{{ use("ops/generate/each") }}
+{{ use("view/load", view="a") }}
 
 fn bits_at(index: vec4u) -> u32 {
     let channel = params.first_channel + index.{{ "x" if channels_first else "y" }};

@@ -1,5 +1,5 @@
 // Reading patches in a fast kernel: `taps` has the tap of each step, in the order of float_pack's panels.
-{% include "ops/matmul/float_operands.wgsl" %}
+{{ use("ops/matmul/float_operands") }}
 {{ binding("taps", "vec4u") }}
 
 fn guarded_element(place: vec4u) -> f32 {

@@ -1,10 +1,9 @@
 // Any lane order for a convolution with few channels, which would leave most of a tile idle. A thread takes one pixel
 // and a few quads of channels. It sums one chain after another, and adds each to those before it as float_fold does.
-{% from "repeat.wgsl" import repeat with context %}
 {{ binding("out", "f32") }}
-{% include "ops/matmul/float_order.wgsl" %}
-{% include "ops/matmul/float_parts.wgsl" %}
-{% include "ops/conv/gather.wgsl" %}
+{{ use("ops/matmul/float_order") }}
+{{ use("ops/matmul/float_parts") }}
+{{ use("ops/conv/gather") }}
 {{ binding("a_panels", "vec4f") }}
 
 const QUADS = {{ quads }}u;

@@ -1,7 +1,6 @@
 // Reading patches in place from the images in "b". The parameters are those of ops/conv/patches.py.
 // Coordinates are unsigned, so one comparison finds those that lie outside on either side.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("b") }}
+{{ use("view/load", view="b") }}
 
 {% for name in ("size", "stride", "outputs", "taps", "step", "pad", "dilation") %}
 fn axis_{{ name }}() -> vec3u {

@@ -1,6 +1,6 @@
 // ggml_compute_forward_pool_1d and pool_2d: the window's elements that lie inside the image, row by row.
-{% include "ops/conv/patches.wgsl" %}
-{% include "ops/generate/each.wgsl" %}
+{{ use("ops/conv/patches") }}
+{{ use("ops/generate/each") }}
 
 const LOWEST = 0xff7fffffu;  // -FLT_MAX
 

@@ -1,6 +1,6 @@
 // Works out the tap of each [leaf][step] once, so that the kernels that sum never divide.
-{% include "ops/matmul/float_order.wgsl" %}
-{% include "ops/conv/patches.wgsl" %}
+{{ use("ops/matmul/float_order") }}
+{{ use("ops/conv/patches") }}
 {{ binding("taps", "vec4u") }}
 
 fn run(group: u32, thread: u32) {

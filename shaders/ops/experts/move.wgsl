@@ -5,7 +5,7 @@
 {{ binding("tiles") }}
 {{ binding("tile_experts") }}
 {{ binding("places") }}
-{% include "ops/experts/vacant.wgsl" %}
+{{ use("ops/experts/vacant") }}
 
 fn run(group: u32, thread: u32) {
     let expert = tile_experts[params.tile_experts.start / 4u + group / params.tiles.ne.y];

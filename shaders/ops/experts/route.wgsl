@@ -4,7 +4,7 @@
 {{ binding("ids") }}
 {{ binding("tile_experts") }}
 {{ binding("places") }}
-{% include "ops/experts/vacant.wgsl" %}
+{{ use("ops/experts/vacant") }}
 
 // First each expert's number of rows, and then its next free place.
 var<workgroup> counters: array<atomic<u32>, {{ counters }}>;

@@ -1,6 +1,6 @@
 // What Q3_K and Q6_K share: codes from -REACH to REACH - 1, and a least-squares scale in which x weighs x^2.
 const PART = 16u;
-{% include "ops/from_float/parts.wgsl" %}
+{{ use("ops/from_float/parts") }}
 
 fn nearest_code(value: f32) -> i32 {
     return clamp(nearest_by_adding(value), -REACH, REACH - 1);

@@ -43,7 +43,7 @@ fn inverse_or_zero(scale: f32) -> f32 {
     return select(exact_div(1.0, scale), 0.0, magnitude(scale) == 0u);
 }
 
-{% include "ops/from_float/" ~ types.out.name ~ ".wgsl" %}
+{{ use("ops/from_float/" ~ types.out.name) }}
 
 fn read_unit(row: u32, first: u32) -> Unit {
     for (var i = 0u; i < UNIT; i++) {

@@ -1,7 +1,7 @@
 // quantize_row_iq4_nl_impl without importances: codes are the nearest of 16 uneven levels,
 // and a part's scale is a least-squares fit in which x weighs x^2.
 const PART = 32u;
-{% include "ops/from_float/parts.wgsl" %}
+{{ use("ops/from_float/parts") }}
 
 var<private> levels = array({{ out_kind.table.levels | join(", ") }});
 

@@ -1,5 +1,5 @@
 // quantize_row_iq4_nl_ref. A negligible block has a scale of zero. The CPU leaves its codes unset, and here they are 0.
-{% include "ops/from_float/iq4.wgsl" %}
+{{ use("ops/from_float/iq4") }}
 
 fn quantize() {
     fit_part(0u, false);

@@ -1,5 +1,5 @@
 // quantize_row_iq4_xs_ref: the unit, the high and the low bits of 6-bit scales stored plus 32, and the codes.
-{% include "ops/from_float/iq4.wgsl" %}
+{{ use("ops/from_float/iq4") }}
 
 fn quantize() {
     for (var part = 0u; part < PARTS; part++) {

@@ -1,5 +1,5 @@
 // quantize_row_mxfp4_ref: the scale is the power of two floorf(log2f(max|x|)) - 2, whose exponent wraps to a byte.
-{% include "ops/from_float/fp4.wgsl" %}
+{{ use("ops/from_float/fp4") }}
 
 // Just below a power of two, log2f rounds up to a whole number. The first term of its series says when.
 fn floor_of_log2f(size: f32) -> i32 {

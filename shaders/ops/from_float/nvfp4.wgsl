@@ -1,5 +1,5 @@
 // quantize_row_nvfp4_ref: each 16 elements have the scale max|x| / 6, as an E4M3 without a sign.
-{% include "ops/from_float/fp4.wgsl" %}
+{{ use("ops/from_float/fp4") }}
 
 // ggml_fp32_to_ue4m3. Ties go up, a subnormal never rounds up to a normal, and all from 256 on becomes 448.
 fn to_unsigned_f8(size: f32) -> u32 {

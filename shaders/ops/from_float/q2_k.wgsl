@@ -4,7 +4,7 @@ const TOP = 3;
 const FIRST_TRY = -0.5;
 const TRIES = 16;
 const SQUARED = false;
-{% include "ops/from_float/with_mins.wgsl" %}
+{{ use("ops/from_float/with_mins") }}
 
 fn quantize() {
     let largest = fit_parts();

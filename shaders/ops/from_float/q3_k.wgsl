@@ -1,6 +1,6 @@
 // quantize_row_q3_K_ref: the high bits, the low pairs of bits, 6-bit scales stored plus 32, and the unit.
 const REACH = 4;
-{% include "ops/from_float/around_zero.wgsl" %}
+{{ use("ops/from_float/around_zero") }}
 
 // make_q3_quants: up to five sweeps, in which each code moves to where the others' scale puts it if that fits better.
 fn fitted_scale(first: u32, peak: f32) -> f32 {

@@ -2,7 +2,7 @@
 const TOP = 15;
 const FIRST_TRY = -1.0;
 const TRIES = 21;
-{% include "ops/from_float/six_bit_scales.wgsl" %}
+{{ use("ops/from_float/six_bit_scales") }}
 
 fn quantize() {
     fit_and_put_scales();

@@ -1,4 +1,4 @@
 // quantize_row_q5_1_ref.
-{% include "ops/from_float/evenly.wgsl" %}
+{{ use("ops/from_float/evenly") }}
 
 fn quantize() { quantize_from_minimum(32u); }

@@ -2,7 +2,7 @@
 const TOP = 31;
 const FIRST_TRY = -0.5;
 const TRIES = 16;
-{% include "ops/from_float/six_bit_scales.wgsl" %}
+{{ use("ops/from_float/six_bit_scales") }}
 
 fn quantize() {
     fit_and_put_scales();

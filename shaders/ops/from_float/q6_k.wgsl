@@ -1,6 +1,6 @@
 // quantize_row_q6_K_ref: the low nibbles, the high pairs of bits, a signed byte of scale for each part, and the unit.
 const REACH = 32;
-{% include "ops/from_float/around_zero.wgsl" %}
+{{ use("ops/from_float/around_zero") }}
 
 // make_qx_quants: the peak is put at -32, and then at each tenth from -31.1 to -32.9.
 fn fitted_scale(first: u32, peak: f32) -> f32 {

@@ -2,7 +2,7 @@
 // The first four of each have a byte. The others have a nibble, and the spare top bits of those bytes.
 const PART = 32u;
 const SQUARED = true;
-{% include "ops/from_float/with_mins.wgsl" %}
+{{ use("ops/from_float/with_mins") }}
 
 fn fit_and_put_scales() {
     let largest = fit_parts();

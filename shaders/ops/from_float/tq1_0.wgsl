@@ -1,6 +1,6 @@
 // quantize_row_tq1_0_ref: a byte is five digits in base 3, as a fraction of 243 rounded up to 256ths.
 // The digits of the first 32 bytes lie 32 apart, those of the next 16 lie 16 apart, and the last 4 have only four.
-{% include "ops/from_float/ternary.wgsl" %}
+{{ use("ops/from_float/ternary") }}
 
 fn quantize() {
     let factor = put_size();

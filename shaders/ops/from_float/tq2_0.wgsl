@@ -1,5 +1,5 @@
 // quantize_row_tq2_0_ref: two bits to an element.
-{% include "ops/from_float/ternary.wgsl" %}
+{{ use("ops/from_float/ternary") }}
 
 fn quantize() {
     let factor = put_size();

@@ -1,7 +1,7 @@
 // make_qkx2_quants: a scale and a minimum for each part. After codes that span the part evenly, it tries slightly
 // wider and narrower steps, fits a line to each set of codes by weighted least squares, and keeps the least error.
 // The type defines TOP, its highest code; FIRST_TRY and TRIES; and whether errors are SQUARED.
-{% include "ops/from_float/parts.wgsl" %}
+{{ use("ops/from_float/parts") }}
 
 var<private> mins: array<f32, PARTS>;
 var<private> weights: array<f32, PART>;

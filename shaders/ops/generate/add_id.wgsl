@@ -1,9 +1,8 @@
 // ggml_compute_forward_add_id: each row of `a` plus the row of `b` that is numbered for it, if there is one.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{% include "ops/row_number.wgsl" %}
-{{ float_input("a") }}
-{{ float_input("b") }}
+{{ use("ops/generate/each") }}
+{{ use("ops/row_number") }}
+{{ use("view/load", view="a") }}
+{{ use("view/load", view="b") }}
 
 fn bits_at(index: vec4u) -> u32 {
     let row = row_number(index);

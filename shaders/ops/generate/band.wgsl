@@ -1,7 +1,6 @@
 // ggml_compute_forward_tri and _diag: `a`, which may be one row, where column minus row is in a range, and else zeros.
-{% from "access.wgsl" import bits_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{{ bits_input("a") }}
+{{ use("ops/generate/each") }}
+{{ use("view/load_bits", view="a") }}
 
 fn bits_at(index: vec4u) -> u32 {
     let above = i32(params.first0 + index.x) - i32(params.first1 + index.y);

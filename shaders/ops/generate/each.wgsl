@@ -1,7 +1,6 @@
 // What kernels share that make each element of `out` from its index, through their bits_at(index) -> u32.
 // `params.first0` and `first1` give the index in the whole result at which this piece starts.
-{% from "access.wgsl" import bits_output, quad_output with context %}
-{{ quad_output() if unit == 4 else bits_output() }}
+{{ use("view/store_quad") if unit == 4 else use("view/store_bits") }}
 
 fn run(group: u32, thread: u32) {
     let ne = params.out.ne;

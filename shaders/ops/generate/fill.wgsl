@@ -1,8 +1,7 @@
 // ggml_compute_forward_fill.
-{% from "access.wgsl" import encoder with context %}
-{% include "ops/generate/each.wgsl" %}
-{{ use("arith/formats") }}
+{{ use("ops/generate/each") }}
+{{ use("view/convert", view="out") }}
 
 fn bits_at(index: vec4u) -> u32 {
-    return {{ encoder(types.out) }}(params.value);
+    return out_encode(params.value);
 }

@@ -1,7 +1,6 @@
 // ggml_compute_forward_pad_reflect_1d: a row is mirrored in its first and its last element.
-{% from "access.wgsl" import bits_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{{ bits_input("a") }}
+{{ use("ops/generate/each") }}
+{{ use("view/load_bits", view="a") }}
 
 fn bits_at(index: vec4u) -> u32 {
     let last = i32(params.a.ne.x) - 1;

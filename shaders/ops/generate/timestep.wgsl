@@ -1,7 +1,6 @@
 // ggml_compute_forward_timestep_embedding: cosines, then sines, of t * expf(-logf(max_period) * j / half).
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{{ float_input("a") }}
+{{ use("ops/generate/each") }}
+{{ use("view/load", view="a") }}
 {{ use("libm/expf") }}
 {{ use("libm/logf") }}
 {{ use("libm/sincosf") }}

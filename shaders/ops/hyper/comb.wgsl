@@ -1,11 +1,10 @@
 // ggml_compute_forward_dsv4_hc_comb: a softmax of each row of a 4 x 4 matrix, and then Sinkhorn's iteration, which
 // divides columns and rows in turn by their sums. A thread takes an element.
-{% from "access.wgsl" import float_input, float_output with context %}
 {{ use("libm/expf") }}
 {% for name in ("mixes", "scale", "base") %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
-{{ float_output() }}
+{{ use("view/store") }}
 
 var<workgroup> elements: array<f32, THREADS>;
 

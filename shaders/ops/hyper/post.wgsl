@@ -1,9 +1,8 @@
 // ggml_compute_forward_dsv4_hc_post: x times post, then one chain over the residual's streams, or a plain add.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{% include "ops/chain.wgsl" %}
+{{ use("ops/generate/each") }}
+{{ use("ops/chain") }}
 {% for name in types if name != "out" %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 
 fn bits_at(index: vec4u) -> u32 {

@@ -1,10 +1,9 @@
 // ggml_compute_forward_dsv4_hc_pre: one chain over a token's streams, times a scale. A gate is a sigmoid.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{% include "ops/chain.wgsl" %}
-{% include "elementwise/sigmoid.wgsl" %}
-{{ float_input("x") }}
-{{ float_input("weights") }}
+{{ use("ops/generate/each") }}
+{{ use("ops/chain") }}
+{{ use("elementwise/sigmoid") }}
+{{ use("view/load", view="x") }}
+{{ use("view/load", view="weights") }}
 
 fn bits_at(index: vec4u) -> u32 {
     var sum = from_bits(0u);

@@ -1,5 +1,5 @@
 // A quantized product whose rows outlast one dispatch. Each dispatch hands its lanes on to the next.
-{% include "ops/matmul/block_plain.wgsl" %}
+{{ use("ops/matmul/block_plain", staged=false) }}
 {{ binding("carry", "array<vec2f, LANES>") }}
 
 fn run(group: u32, thread: u32) {

@@ -67,7 +67,7 @@ fn {{ mode }}_total(lane_sums: array<vec2f, LANES>) -> f32 {
 {% endif %}
 {% macro add_lanes(lane, distance) %}
     lanes[{{ lane }}].x = {{ mode }}_add(lanes[{{ lane }}].x, lanes[{{ lane }} + {{ distance }}].x);
-    if ({{ (second in ("mins", "deltas")) | lower }} && {{ distance }} < SIDE_LANES) {
+    if ({{ second in ("mins", "deltas") }} && {{ distance }} < SIDE_LANES) {
         lanes[{{ lane }}].y = {{ mode }}_add(lanes[{{ lane }}].y, lanes[{{ lane }} + {{ distance }}].y);
     }
 {% endmacro %}

@@ -1,14 +1,14 @@
 // One output of a quantized product, in the plainest way and for every input. The fast kernels fall back on it.
 {{ binding("columns", "vec4u") }}
 {{ binding("out", "f32") }}
-{% include "quant/block.wgsl" %}
-{% include "ops/matmul/place.wgsl" %}
-{% include "ops/matmul/columns.wgsl" %}
-{% include "ops/matmul/block_order.wgsl" %}
-{% include "ops/chain.wgsl" %}
+{{ use("quant/block", staged=staged) }}
+{{ use("ops/matmul/place") }}
+{{ use("ops/matmul/columns") }}
+{{ use("ops/matmul/block_order") }}
+{{ use("ops/chain") }}
 
 {% set deltas = order.form == "vec_dot" and kind.dot.second == "deltas" %}
-const ODD_TAIL = {{ (order.form == "vec_dot" and kind.dot.odd_tail) | lower }};
+const ODD_TAIL = {{ order.form == "vec_dot" and kind.dot.odd_tail }};
 
 // The runs that go to the lanes.
 fn summed_runs() -> u32 {

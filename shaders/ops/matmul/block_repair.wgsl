@@ -1,7 +1,6 @@
 // Follows block_tiled: redoes each output that came out as NaN with exact arithmetic, and adds an odd block.
 // Nearly always there is nothing to do, so a thread first looks at EACH outputs together.
-{% from "repeat.wgsl" import repeat with context %}
-{% include "ops/matmul/block_plain.wgsl" %}
+{{ use("ops/matmul/block_plain", staged=false) }}
 
 const EACH = {{ each }}u;
 

@@ -1,10 +1,9 @@
 // A quantized product with many columns, in block_order's order, from panels of unpacked weights and of
 // quantized activations. A thread of 16 x 8 holds a few rows by a few columns, each with all of its CPU lanes.
-{% from "repeat.wgsl" import repeat with context %}
 const BLOCK_RUNS = {{ weights.block // 32 }}u;
-const HAS_MINS = {{ kind.mins | lower }};
-{% include "ops/matmul/block_order.wgsl" %}
-{% include "ops/matmul/tile.wgsl" %}
+const HAS_MINS = {{ kind.mins }};
+{{ use("ops/matmul/block_order") }}
+{{ use("ops/matmul/tile") }}
 {{ binding("rows", "vec4u") }}
 {{ binding("columns", "vec4u") }}
 
@@ -77,7 +76,7 @@ fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     var next = sum;
     let factors = {{ "bitcast<vec2i>(w.scales.zw)" if kind.factors else "vec2i(1)" }};
     let low = half_dot(w.low, x.low, 0);
-    if ({{ (not (kind.factors and kind.halves)) | lower }}) {
+    if ({{ not (kind.factors and kind.halves) }}) {
         next.products += factors.x * half_dot(w.high, x.high, low);
     } else {
         next.products += factors.x * low + factors.y * half_dot(w.high, x.high, 0);
@@ -85,7 +84,7 @@ fn add_run(sum: Sum, w: Run, x: Run, run: u32) -> Sum {
     if (HAS_MINS) {
         next.mins += bitcast<f32>(w.scales.w) * bitcast<f32>(x.scales.w);
     }
-    if (HAS_MINS && {{ kind.halves | lower }}) {
+    if (HAS_MINS && {{ kind.halves }}) {
         next.mins += bitcast<f32>(w.scales.z) * f32(bitcast<i32>(x.scales.z) >> 16u);
     }
     // Longer steps end with a stage.

@@ -1,8 +1,8 @@
 // Unpacks quantized weights of any type into the panels that block_tiled reads. A thread takes one run.
 // Its third quad holds the scale, the scale of the mins, and the two words of run_numbers.
 {{ binding("rows", "vec4u") }}
-{% include "quant/block.wgsl" %}
-{% include "ops/matmul/columns.wgsl" %}
+{{ use("quant/block", staged=false) }}
+{{ use("ops/matmul/columns") }}
 
 fn signed_half(block: Block, part: u32, half: u32) -> vec4u {
     return vec4u({% for lane in range(4) %}minus(weight_codes(block, part, half * 4u + {{ lane }}u), OFFSET), {% endfor %});

@@ -1,10 +1,9 @@
 // Stores a final sum after the element-wise ops that follow the product, each rounded as it is when it runs alone.
 // ops/fusion/epilogues.py supplies them.
-{% from "access.wgsl" import float_input with context %}
 {% for formula in epilogue %}
 {{ use(formula.file) }}
 {% if formula.kind == "binary" %}
-{{ float_input("operand%d" % loop.index0) }}
+{{ use("view/load", view="operand%d" % loop.index0) }}
 {% endif %}
 {% endfor %}
 

@@ -1,6 +1,6 @@
 // The COMPUTE pass of 2023's nb01 < nb00 product: each CPU thread sums its range of K into its own slice
 // of a temp buffer. Very long lanes go this way too. A chain that outlasts one dispatch resumes from its slice.
-{% include "ops/matmul/float_sums.wgsl" %}
+{{ use("ops/matmul/float_sums") }}
 {{ binding("temp", "f32") }}
 
 fn run(group: u32, thread: u32) {

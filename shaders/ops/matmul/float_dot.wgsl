@@ -1,5 +1,6 @@
 // A float type's vec_dot, or tinyBLAS: a thread for each lane, then the lanes' tree and the tail.
-{% include "ops/matmul/float_sums.wgsl" %}
+{{ use("ops/matmul/float_sums") }}
+{{ use("ops/matmul/epilogue") }}
 
 var<workgroup> lane_sums: array<f32, THREADS>;
 

@@ -1,6 +1,7 @@
 // The FINALIZE pass: adds the slices of the temp buffer, for CPU threads as ((t0 + t1) + t2) + ...
-{% include "ops/matmul/float_sums.wgsl" %}
-{% include "ops/matmul/float_fold.wgsl" %}
+{{ use("ops/matmul/float_sums") }}
+{{ use("ops/matmul/epilogue") }}
+{{ use("ops/matmul/float_fold") }}
 {{ binding("temp", "f32") }}
 
 fn chain_sum(output: u32, at: vec2u, chain: u32) -> f32 {

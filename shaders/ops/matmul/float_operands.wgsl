@@ -1,10 +1,9 @@
 // Reading the operands of a float product.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("a") }}
+{{ use("view/load", view="a") }}
 {% if patches %}
-{% include "ops/conv/patches.wgsl" %}
+{{ use("ops/conv/patches") }}
 {% else %}
-{{ float_input("b") }}
+{{ use("view/load", view="b") }}
 {% endif %}
 
 // Only tinyBLAS's padded step reads past K, and finds zeros.

@@ -1,8 +1,7 @@
 // Lays one operand out for float_tiled, as panels of [leaf][step][128 rows] in f32.
 // Chains are padded with -0 times +0, which changes no sum. Values too small for fast arithmetic become NaN.
-{% from "repeat.wgsl" import repeat with context %}
-{% include "ops/matmul/float_order.wgsl" %}
-{% include "ops/matmul/float_operands.wgsl" %}
+{{ use("ops/matmul/float_order") }}
+{{ use("ops/matmul/float_operands") }}
 {{ binding("panels", "f32") }}
 
 const PADDING = {{ "SIGN" if operand == "a" else "0u" }};

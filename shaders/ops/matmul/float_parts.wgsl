@@ -1,6 +1,6 @@
 // What the fast kernels share. A workgroup sums all the chains of its outputs into "out", for float_repair;
 // or, if K is split, one chain into "temp", for float_finalize.
-{% include "ops/matmul/float_outputs.wgsl" %}
+{{ use("ops/matmul/float_outputs") }}
 {% if split %}
 {{ binding("temp", "f32") }}
 {% endif %}

@@ -1,7 +1,8 @@
 // Follows a fast kernel: redoes each output that came out as NaN with exact arithmetic, and adds the tails.
 // Even an empty tail can turn -0 into +0.
-{% include "ops/matmul/float_sums.wgsl" %}
-{% include "ops/matmul/float_fold.wgsl" %}
+{{ use("ops/matmul/float_sums") }}
+{{ use("ops/matmul/epilogue") }}
+{{ use("ops/matmul/float_fold") }}
 
 fn chain_sum(output: u32, at: vec2u, chain: u32) -> f32 {
     return exact_steps(at, chain, 0u, chain_length(chain), from_bits(0u));

@@ -1,13 +1,9 @@
 // Summing one output of a float product, in the plainest way.
-{% from "repeat.wgsl" import repeat with context %}
 {{ binding("out", "f32") }}
-{% include "ops/matmul/place.wgsl" %}
-{% include "ops/matmul/float_order.wgsl" %}
-{% include "ops/matmul/float_operands.wgsl" %}
-{% include "ops/matmul/float_outputs.wgsl" %}
-{% if epilogue is defined %}
-{% include "ops/matmul/epilogue.wgsl" %}
-{% endif %}
+{{ use("ops/matmul/place") }}
+{{ use("ops/matmul/float_order") }}
+{{ use("ops/matmul/float_operands") }}
+{{ use("ops/matmul/float_outputs") }}
 
 // Where an output's rows of a and b start.
 fn operands_of(index: vec4u) -> vec2u {
@@ -56,7 +52,7 @@ fn add_wide_tail(at: vec2u, total: Wide) -> f32 {
 // Adds the elements that no whole vector took.
 fn add_tail(at: vec2u, total: f32) -> f32 {
 {% if lanes and lanes.tail == "f64" %}
-    let start = select(total, from_bits(0u), {{ (lanes.wide_parts > 0) | lower }} && magnitude(total) == 0u);
+    let start = select(total, from_bits(0u), {{ lanes.wide_parts > 0 }} && magnitude(total) == 0u);
     if (params.tail == params.k) {
         return start;
     }

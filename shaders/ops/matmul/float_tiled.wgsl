@@ -1,13 +1,12 @@
 // Any float order on a tile of 128 x 128 outputs. It sums one chain after another from float_pack's panels,
 // and adds each to those before it as float_fold does. A thread holds 8 x 8 outputs.
 // A convolution's patches have no panels: they are gathered from the image, a stage at a time.
-{% from "repeat.wgsl" import repeat with context %}
-{% include "ops/matmul/float_order.wgsl" %}
-{% include "ops/matmul/tile.wgsl" %}
-{% include "ops/matmul/float_parts.wgsl" %}
+{{ use("ops/matmul/float_order") }}
+{{ use("ops/matmul/tile") }}
+{{ use("ops/matmul/float_parts") }}
 {{ binding("a_panels", "vec4f") }}
 {% if patches %}
-{% include "ops/conv/gather.wgsl" %}
+{{ use("ops/conv/gather") }}
 {% else %}
 {{ binding("b_panels", "vec4f") }}
 {% endif %}

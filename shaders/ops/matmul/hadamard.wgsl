@@ -1,7 +1,6 @@
 // ggml_compute_forward_fwht: each element is scaled, and then pairs 1, 2, 4 ... apart become (u + v, u - v).
 // A dispatch does `levels` such rounds in workgroup memory. After the first, it goes on from what `out` holds.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("b") }}
+{{ use("view/load", view="b") }}
 {{ binding("out", "f32") }}
 
 const SIZE = {{ size }}u;

@@ -2,15 +2,14 @@
 // Eight threads take a row, and bring it through workgroup memory a stage at a time, with the column's part.
 // With `direct`, each thread takes its own span of the row straight into registers.
 // The including kernel supplies `add_stage` and `row_total`.
-{% from "repeat.wgsl" import repeat with context %}
-{% include "ops/matmul/block_plain.wgsl" %}
+{{ use("ops/matmul/block_plain", staged=true) }}
 {{ binding("addend", "f32") if "addend" in types else "" }}
 
 const ROWS = THREADS / 8u;
 const STAGE_SPANS = {{ stage_superblocks }}u;
 const SPAN_BYTES = {{ types.a.row_size(256) }}u;
-const ALIGNED = {{ aligned | lower }};  // whether every row starts on a quad
-const RAGGED = {{ ragged | lower }};  // whether a row ends inside a span
+const ALIGNED = {{ aligned }};  // whether every row starts on a quad
+const RAGGED = {{ ragged }};  // whether a row ends inside a span
 {% set row_loads = ((stage_superblocks * types.a.row_size(256) + (0 if aligned else 15) + 127) // 128) %}
 {% set column_loads = (stage_superblocks * 21 + threads - 1) // threads %}
 const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones start each row in other banks

@@ -1,7 +1,5 @@
 // A quantized vec_dot with few columns, in block_order's order: each of a row's eight threads is a CPU lane.
-{% from "repeat.wgsl" import repeat with context %}
-{% set staged, direct = true, false %}
-{% include "ops/matmul/mul_mat_vec.wgsl" %}
+{{ use("ops/matmul/mul_mat_vec", direct=false) }}
 
 var<workgroup> lane_sums: array<array<vec2f, LANES>, ROWS>;
 

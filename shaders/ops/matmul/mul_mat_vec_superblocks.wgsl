@@ -1,8 +1,7 @@
 // A quantized product with one float lane and few columns, in block_order's order. Integer sums have no order,
 // so each of a row's eight threads makes the terms of one span. Only adding them is serial.
-{% from "repeat.wgsl" import repeat with context %}
-{% set staged, direct = true, aligned and types.a.row_size(256) % 16 == 0 %}
-{% include "ops/matmul/mul_mat_vec.wgsl" %}
+{% set direct = aligned and types.a.row_size(256) % 16 == 0 %}
+{{ use("ops/matmul/mul_mat_vec", direct=direct) }}
 
 {% set steps = 8 // order.step %}
 var<workgroup> terms: array<array<vec4f, THREADS>, {{ steps }}>;

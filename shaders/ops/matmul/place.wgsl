@@ -1,6 +1,6 @@
 // Where an output's operands lie. An output's index is (row, column, batch, batch).
 
-{% if stacked is defined and stacked > 1 %}
+{% if stacked | default(1) > 1 %}
 // Several matrices count as one, and their results follow each other. This is the first row of the one
 // that holds a row, its number of rows, and its offset in `a`.
 fn matrix_holding(row: u32) -> vec3u {
@@ -21,7 +21,7 @@ fn store(index: vec4u, value: f32) {
     out[params.out.start / 4u + matrix.x * params.out.ne.y + index.y * matrix.y + index.x - matrix.x] = value;
 }
 {% elif "ids" in types %}
-{% include "ops/experts/choice.wgsl" %}
+{{ use("ops/experts/choice") }}
 
 fn row_start(index: vec4u) -> u32 {
     return address(params.a, vec4u(0u, index.x, matrix_of(index.zw)));
@@ -36,7 +36,7 @@ fn store(index: vec4u, value: f32) {
 // The byte at which the output's row of a starts. Each matrix of a serves several batches in a row.
 fn row_start(index: vec4u) -> u32 {
     let repeats = params.out.ne.zw / params.a.ne.zw;
-    return address(params.a, vec4u(0u, index.x, {{ "vec2u()" if single_column is defined and single_column else "index.zw / repeats" }}));
+    return address(params.a, vec4u(0u, index.x, {{ "vec2u()" if single_column | default(false) else "index.zw / repeats" }}));
 }
 
 fn store(index: vec4u, value: f32) {

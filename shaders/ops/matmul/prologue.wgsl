@@ -1,12 +1,11 @@
 // Where a quantizer's values come from: the view `b`, or a fused op on it. `index` is that of the first of EACH.
 // Every thread of the workgroup calls `activations`.
-{% from "access.wgsl" import float_input with context %}
 {% macro load(name, at) -%}
 {% if each == 4 %}{{ name }}[{{ at }} / 16u]{% else %}vec4f({{ name }}[{{ at }} / 16u][{{ at }} / 4u % 4u], vec3f()){% endif %}
 {%- endmacro %}
 
 {% if not prologue %}
-{{ float_input("b") }}
+{{ use("view/load", view="b") }}
 
 fn activations(thread: u32, index: vec4u) -> vec4f {
     let at = address(params.b, index);
@@ -19,8 +18,7 @@ fn activations(thread: u32, index: vec4u) -> vec4f {
 {% elif prologue == "norm" %}
 {{ binding("b", "vec4f") }}
 {{ binding("gain", "vec4f") }}
-{% set rms_loads = {"quads": "rms_quad", "batch": 2 if each == 1 else 1} %}
-{% include "ops/rms_scale.wgsl" %}
+{{ use("ops/rms_scale", load="rms_element", load4="rms_quad", batch=2 if each == 1 else 1) }}
 
 fn rms_quad(row: u32, i: u32) -> vec4f {
     return b[row / 16u + i];

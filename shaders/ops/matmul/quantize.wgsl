@@ -3,8 +3,8 @@
 {% set each = 256 // threads %}
 const EACH = {{ each }}u;
 const RUN_THREADS = 32u / EACH;
-{% include "ops/matmul/columns.wgsl" %}
-{% include "ops/matmul/prologue.wgsl" %}
+{{ use("ops/matmul/columns") }}
+{{ use("ops/matmul/prologue", each=each) }}
 {{ binding("columns") }}
 
 var<workgroup> values: array<f32, 256>;
@@ -54,7 +54,7 @@ fn run(group: u32, thread: u32) {
     {% for i in range(each) %}
     codes[own + {{ i }}u] = saturated[{{ i }}];
     {% endfor %}
-    code_sums[thread] = dot({{ "block.codes" if scaled_sum is defined else "saturated" }}, vec4i(1));
+    code_sums[thread] = dot({{ "block.codes" if scaled_sum else "saturated" }}, vec4i(1));
     workgroupBarrier();
 
     let first = first_quad(index, ne);
@@ -72,7 +72,7 @@ fn run(group: u32, thread: u32) {
         }
         columns[field_word(first, run, FAST_SCALE)] = select(bitcast<u32>(block.scale), QUIET_NAN, block.careful);
         columns[field_word(first, run, SCALE)] = bitcast<u32>(block.scale);
-{% if scaled_sum is defined %}
+{% if scaled_sum %}
         columns[field_word(first, run, SUMS)] = bitcast<u32>(scaled_sum(low + high));
 {% else %}
         columns[field_word(first, run, SUMS)] = (bitcast<u32>(low + high) & 0xffffu) | (bitcast<u32>(low) << 16u);

@@ -1,5 +1,5 @@
 // quantize_row_q8_0 on x86: with a = max|x| over 32, the scale is f16(a / 127) and a code is rint(x * (127 / a)).
-{% include "ops/matmul/quantize.wgsl" %}
+{{ use("ops/matmul/quantize", scaled_sum=scaled_sum | default(false)) }}
 
 var<workgroup> peaks: array<u32, THREADS>;
 var<private> unrounded_scale: f32;  // for Q8_1

@@ -1,8 +1,7 @@
 // quantize_row_q8_K_ref, or repack's ggml_quantize_mat_q8_K_4x8. With m the element of largest magnitude
 // among 256 and s = -127 / m, a code is rint(s * x) and the scale is 1 / s.
-{% from "reduce.wgsl" import across_threads with context %}
-{% include "ops/matmul/quantize.wgsl" %}
-{{ across_threads("highest_of_threads", "u32", "max") }}
+{{ use("ops/matmul/quantize", scaled_sum=false) }}
+{{ use("reduce/across_threads", name="highest_of_threads", type="u32", combine="max") }}
 
 {% if by_four %}
 // The CPU's own steps: eight lanes keep a running maximum, and whether a positive element reached it.
@@ -86,7 +85,7 @@ fn quantize(thread: u32, x: vec4f) -> Quantized {
     let factor = quotient_or_zero(-127.0, peak);
     var whole = vec4i();
     for (var i = 0u; i < EACH; i++) {
-        whole[i] = select(code_of(values[thread * EACH + i], factor), 0, empty && {{ (not by_four) | lower }});
+        whole[i] = select(code_of(values[thread * EACH + i], factor), 0, empty && {{ not by_four }});
     }
     // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
     let scale = select(exact_div(1.0, select(factor, 1.0, empty)), 0.0, empty);

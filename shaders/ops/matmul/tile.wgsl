@@ -1,7 +1,7 @@
 // What the tiled kernels share: which tile a workgroup takes, and which part of it a thread takes.
 
 {% if "ids" in types %}
-{% include "ops/experts/choice.wgsl" %}
+{{ use("ops/experts/choice") }}
 {% endif %}
 struct Tile {
     first: vec4u,  // the index of its first output

@@ -1,8 +1,7 @@
 // What RWKV and gated linear attention share: each row of a head's state takes one element of `v`.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/recurrent/scan.wgsl" %}
+{{ use("ops/recurrent/scan", vectors=vectors, by_columns=by_columns) }}
 {% for name in types if name not in ("state", "out") %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 
 fn first_state(place: Place) -> u32 {

@@ -1,9 +1,8 @@
 // ggml_compute_forward_ssm_conv: a window of a channel's inputs times its kernel, summed in order.
-{% from "access.wgsl" import float_input, float_output with context %}
-{% include "ops/serial_sum.wgsl" %}
-{{ float_input("windows") }}
-{{ float_input("kernels") }}
-{{ float_output() }}
+{{ use("ops/serial_sum") }}
+{{ use("view/load", view="windows") }}
+{{ use("view/load", view="kernels") }}
+{{ use("view/store") }}
 
 // Here `out` is (token, channel, sequence). A thread takes `params.each` tokens: neighbouring threads
 // write neighbouring channels, and each uses up the cache lines that it reads.

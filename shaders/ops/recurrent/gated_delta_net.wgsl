@@ -1,12 +1,9 @@
 // ggml_compute_forward_gated_delta_net. A row decays by exp(g); with delta = (v - row . k) * beta
 // it becomes fma(k, delta, row); and its output is (row . q) * scale.
-{% from "access.wgsl" import float_input with context %}
-{% from "repeat.wgsl" import repeat with context %}
-{% set vectors, by_columns = 3 if by_element else 2, false %}
-{% include "ops/recurrent/scan.wgsl" %}
+{{ use("ops/recurrent/scan", vectors=3 if by_element else 2, by_columns=false) }}
 {{ use("libm/expf") }}
 {% for name in ("q", "k", "v", "g", "beta") %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 
 const Q = 0u;

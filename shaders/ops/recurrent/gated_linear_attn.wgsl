@@ -1,8 +1,6 @@
 // ggml_compute_forward_gla, whose state's columns are the rows here. A row becomes fma(row, g, k * v),
 // and the output is one fma chain of it times q * scale. In the rows past the last whole vector, gcc fused the other product.
-{% from "repeat.wgsl" import repeat with context %}
-{% set vectors, by_columns = 3, true %}
-{% include "ops/recurrent/by_value.wgsl" %}
+{{ use("ops/recurrent/by_value", vectors=3, by_columns=true) }}
 
 const K = 0u;
 const Q = 1u;

@@ -1,8 +1,6 @@
 // ggml_compute_forward_rwkv_wkv6, whose state's columns are the rows here. The output is one fma chain of
 // fma(k * v, tf, row) times r, and the row becomes fma(row, td, k * v).
-{% from "repeat.wgsl" import repeat with context %}
-{% set vectors, by_columns = 4, true %}
-{% include "ops/recurrent/by_value.wgsl" %}
+{{ use("ops/recurrent/by_value", vectors=4, by_columns=true) }}
 
 const K = 0u;
 const R = 1u;

@@ -1,7 +1,5 @@
 // ggml_compute_forward_rwkv_wkv7: a row becomes fma(row . a, b, fma(row, w, v * k)), and its output is row . r.
-{% from "repeat.wgsl" import repeat with context %}
-{% set vectors, by_columns = 5, false %}
-{% include "ops/recurrent/by_value.wgsl" %}
+{{ use("ops/recurrent/by_value", vectors=5, by_columns=false) }}
 
 const R = 0u;
 const W = 1u;

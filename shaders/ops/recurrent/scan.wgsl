@@ -7,10 +7,8 @@
 //   head_inputs(Place, i) -> array<f32, VECTORS> element i of the token's vectors
 //   row_inputs(Place) -> vec4f                  what else a row needs for the token
 //   advance(Place, inputs) -> f32               which changes `own` and gives the output
-{% from "access.wgsl" import float_input with context %}
-{% from "repeat.wgsl" import repeat with context %}
-{% include "ops/serial_sum.wgsl" %}
-{{ float_input("state") }}
+{{ use("ops/serial_sum") }}
+{{ use("view/load", view="state") }}
 {{ binding("out", "f32") }}
 
 {% set slots = (length + 7) // 8 %}

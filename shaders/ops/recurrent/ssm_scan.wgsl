@@ -1,13 +1,10 @@
 // ggml_compute_forward_ssm_scan: state = fma(state, exp(step * A), B * (x * step)), and the output is state . C.
 // A head here is one of ggml's groups, whose rows share B and C. Mamba-1 has an A for each element.
-{% from "access.wgsl" import float_input with context %}
-{% from "repeat.wgsl" import repeat with context %}
-{% set vectors, by_columns = 2, false %}
-{% include "ops/recurrent/scan.wgsl" %}
+{{ use("ops/recurrent/scan", vectors=2, by_columns=false) }}
 {{ use("libm/expf") }}
 {{ use("libm/logf") }}
 {% for name in ("x", "dt", "a", "b", "c") %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 {{ binding("ids") }}
 

@@ -1,8 +1,7 @@
 // ggml_compute_forward_rope_flt. A thread takes two elements of a row, so the result may replace the operand.
-{% from "access.wgsl" import float_input, float_output with context %}
-{{ float_input("a") }}
-{{ float_output() }}
-{% include "ops/rope/turn.wgsl" %}
+{{ use("view/load", view="a") }}
+{{ use("view/store") }}
+{{ use("ops/rope/turn") }}
 
 fn run(group: u32, thread: u32) {
     let index = unravel(group * THREADS + thread, vec4u(params.a.ne.x / 2u, params.a.ne.yzw));

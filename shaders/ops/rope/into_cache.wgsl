@@ -1,9 +1,8 @@
 // ROPE of the queries, if there are any; ROPE of the keys into their cache; and SET_ROWS of the values into theirs.
 // A thread takes two elements of one of them.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/rope/turn.wgsl" %}
+{{ use("ops/rope/turn") }}
 {% for name in "qkv" if name in types %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 
 {% for kind in ("key", "value") %}

@@ -1,13 +1,12 @@
 // ggml_rope_cache_init and ggml_mrope_cache_init: the (cos, sin) of each pair and token, one to a thread.
 // An angle starts as the position, and is multiplied by powf(freq_base, -2 / n_dims) once for each earlier pair.
-{% from "access.wgsl" import float_input with context %}
-{{ float_input("positions") }}
-{{ float_input("factors") if "factors" in types else "" }}
+{{ use("view/load", view="positions") }}
+{{ use("view/load", view="factors") if "factors" in types else "" }}
 {{ binding("table", "vec2f") }}
 {{ use("libm/powf") }}
 {{ use("libm/sincosf") }}
 {% if yarn %}
-{% include "ops/rope/yarn.wgsl" %}
+{{ use("ops/rope/yarn") }}
 {% endif %}
 
 // Which of a token's four positions a pair takes, and how many pairs came since that angle started.

@@ -1,7 +1,6 @@
 // ggml_compute_forward_argsort and _top_k, one workgroup to a row. A short row is sorted here, and a long one has been.
 // That is the result unless ties or NaNs leave the order open. Then one thread sorts anew, as the CPU does.
-{% from "reduce.wgsl" import across_threads with context %}
-{% include "ops/sort/items.wgsl" %}
+{{ use("ops/sort/items") }}
 {{ binding("out") }}
 
 {% if "sorted" in types %}
@@ -17,8 +16,8 @@ fn put(i: u32, value: vec2u) { sorted[i] = value; }
 fn items_barrier() { workgroupBarrier(); }
 {% endif %}
 
-{% include "ops/sort/in_order.wgsl" %}
-{{ across_threads("any_thread", "u32", "max") }}
+{{ use("ops/sort/in_order") }}
+{{ use("reduce/across_threads", name="any_thread", type="u32", combine="max") }}
 
 fn run(group: u32, thread: u32) {
     let index = row_index(group);
@@ -58,7 +57,7 @@ fn run(group: u32, thread: u32) {
 
     for (var i = thread; i < wanted; i += THREADS) {
         // top_k exchanges its first two, to show that it promises no order.
-        let exchanged = {{ top_k | lower }} && i < 2u && wanted > 1u;
+        let exchanged = {{ top_k }} && i < 2u && wanted > 1u;
         out[address(params.out, vec4u(i, index.yzw)) / 4u] = item(i ^ u32(exchanged)).x;
     }
 }

@@ -1,6 +1,6 @@
 // What the sorting kernels share. An item is an element's (index, key), and items are sorted by rising key.
 // As 64-bit integers no two are equal, so a parallel sort gives each a place of its own.
-{% include "ops/row.wgsl" %}
+{{ use("ops/row") }}
 
 const NAN_KEY = 0u;
 

@@ -1,5 +1,5 @@
 // The first step for long rows: a workgroup sorts each run of THREADS items.
-{% include "ops/sort/items.wgsl" %}
+{{ use("ops/sort/items") }}
 {{ binding("sorted", "vec2u") }}
 
 fn run(group: u32, thread: u32) {

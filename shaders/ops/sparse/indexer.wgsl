@@ -1,10 +1,9 @@
 // ggml_compute_forward_lightning_indexer, given its dot products: one chain over the heads, of the products
 // that are positive times their weights, and then the mask.
-{% from "access.wgsl" import float_input with context %}
-{% include "ops/generate/each.wgsl" %}
-{% include "ops/chain.wgsl" %}
+{{ use("ops/generate/each") }}
+{{ use("ops/chain") }}
 {% for name in ("dots", "weights", "mask") %}
-{{ float_input(name) }}
+{{ use("view/load", view=name) }}
 {% endfor %}
 
 fn bits_at(index: vec4u) -> u32 {

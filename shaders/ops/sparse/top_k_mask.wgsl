@@ -1,9 +1,8 @@
 // ggml_compute_forward_top_k_mask, once `out` is all -inf. A thread copies one cell of a pick, or an extra cell.
-{% from "access.wgsl" import bits_input, bits_output with context %}
 {% for name in types if name != "out" %}
-{{ bits_input(name) }}
+{{ use("view/load_bits", view=name) }}
 {% endfor %}
-{{ bits_output() }}
+{{ use("view/store_bits") }}
 
 const NO_CELL = 0xffffffffu;
 

@@ -1,6 +1,6 @@
 // ggml_compute_forward_upscale_f32, bilinear with antialiasing: a triangle filter at least one pixel wide each way.
 // Row by row, one chain of fma sums the weighted pixels and another chain the weights.
-{% include "ops/upscale/source.wgsl" %}
+{{ use("ops/upscale/source") }}
 
 struct Triangle {
     centre: f32,

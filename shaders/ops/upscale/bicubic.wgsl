@@ -1,5 +1,5 @@
 // ggml_compute_forward_upscale_f32, bicubic with alpha -0.75: along each of four rows, and then across them.
-{% include "ops/upscale/source.wgsl" %}
+{{ use("ops/upscale/source") }}
 
 fn inner_weight(distance: f32) -> f32 {
     return hold(fast_fma(fast_mul(hold(fast_fma(1.25, distance, -2.25)), distance), distance, 1.0));

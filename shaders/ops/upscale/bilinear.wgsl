@@ -1,5 +1,5 @@
 // ggml_compute_forward_upscale_f32, bilinear: each pixel times its weight along x, and then along y by fma.
-{% include "ops/upscale/source.wgsl" %}
+{{ use("ops/upscale/source") }}
 
 struct Between {
     first: i32,

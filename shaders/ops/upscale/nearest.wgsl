@@ -1,5 +1,5 @@
 // ggml_compute_forward_upscale_f32, nearest: each index is divided by its factor in f32, and truncated.
-{% include "ops/upscale/source.wgsl" %}
+{{ use("ops/upscale/source") }}
 
 fn bits_at(index: vec4u) -> u32 {
     let at = whole(index);
