@@ -1,4 +1,9 @@
-// What surrounds every kernel: its parameters, exact arithmetic, and the entry point that calls its `run`.
+// What surrounds every kernel: its parameters, exact arithmetic, and the entry point that calls its `kernel`.
+{{ use("arith/bits") }}
+{{ use("arith/soft32") }}
+{{ use("arith/float") }}
+{{ use("arith/half") }}
+{{ use(shader) }}
 
 struct View {
     ne: vec4u,
@@ -21,7 +26,7 @@ struct Params {
 @group(0) @binding(0) var<uniform> given: Params;
 var<private> params: Params;
 
-// Floats stay hidden from the compiler, as they are in a uniform.
+// Compiles in the members that are `known`. Floats stay hidden from the compiler, as they are in a uniform.
 fn fill_params(zero: u32) {
 {% for name in (types | list) + ["zero", "groups"] + (scalars | list) %}
 {% set words = known.get(name) %}
@@ -65,21 +70,15 @@ fn ceil_div(count: u32, size: u32) -> u32 {
     return (count + size - 1u) / size;
 }
 
-// A loop's count that the compiler cannot see, so that it does not write the loop out.
+// A loop's count that the compiler cannot see, so that it does not unroll the loop.
 // A short kernel takes longer to fetch an instruction than to run it.
-fn kept_as_loop(count: u32) -> u32 {
+fn no_unroll(count: u32) -> u32 {
     return count | params.zero;
 }
 
-{{ use("arith/bits") }}
-{{ use("arith/soft32") }}
-{{ use("arith/float") }}
-{{ use("arith/half") }}
-{{ use(shader) }}
-
-{% set twice = speculative and arithmetic.flushes and arithmetic.fma != "integer" %}
-{% if twice %}
-var<workgroup> any_spoilt: u32;
+{% set speculates = speculative and arithmetic.flushes and arithmetic.fma != "integer" %}
+{% if speculates %}
+var<workgroup> any_needs_retry: u32;
 {% endif %}
 
 @compute @workgroup_size(THREADS)
@@ -89,24 +88,25 @@ fn main(
     @builtin(local_invocation_index) thread: u32,
 ) {
 {% if known %}
-    fill_params(grid.z - 1u);
+    fill_params(grid.z - 1u);  // a zero that needs no load
 {% endif %}
     let group = id.y * grid.x + id.x;
     if (group < params.groups) {
-{% if twice %}
-        any_spoilt = 0u;
-        in_haste = true;
-        run(group, thread);
-        in_haste = false;
+{% if speculates %}
+        // The first attempt leaves out every slow path. If any thread needed one, the workgroup starts again.
+        any_needs_retry = 0u;
+        speculating = true;
+        kernel(group, thread);
+        speculating = false;
         workgroupBarrier();
-        if (spoilt) {
-            any_spoilt = 1u;
+        if (needs_retry) {
+            any_needs_retry = 1u;
         }
-        if (workgroupUniformLoad(&any_spoilt) == 0u) {
+        if (workgroupUniformLoad(&any_needs_retry) == 0u) {
             return;
         }
         storageBarrier();
 {% endif %}
-        run(group, thread);
+        kernel(group, thread);
     }
 }

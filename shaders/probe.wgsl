@@ -3,7 +3,7 @@
 {{ binding("inputs", "vec4u") }}
 {{ binding("out", "f32") }}
 
-// A double near x, whose lower digits are filled from `bits`.
+// A double near x, whose lower bits are filled from `bits`.
 fn full(x: f32, bits: u32) -> Wide {
     return wide_from_bits(soft_widen(x) | vec2u(select(bits >> 3u, 0u, magnitude(x) - 1u >= INFINITY - 1u), 0u));
 }
@@ -15,7 +15,7 @@ fn folded(x: Wide) -> f32 {
     return bitcast<f32>(select((mixed ^ (mixed >> 2u)) & ~0x40000000u, QUIET_NAN, wide_is_nan(bits)));
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let row = group * THREADS + thread;
     if (row >= params.out.ne.y) {
         return;

@@ -1,4 +1,4 @@
-// The checksum of a libm function's results over each run of inputs. tools/libm_checksums.c does the same with glibc.
+// The checksum of a libm function's results over each range of inputs. tools/libm_checksums.c does the same with glibc.
 {{ use("libm/" ~ file) }}
 {{ binding("ranges", "vec2u") }}
 {{ binding("out", "atomic<u32>") }}
@@ -13,13 +13,13 @@ fn term(input: u32, result: f32) -> u32 {
     return scramble(scramble(input) ^ select(bitcast<u32>(result), QUIET_NAN, is_nan(result)));
 }
 
-// powf's exponent for a base: of either sign, from 2^-7 to 2^9, and with few digits half of the time.
+// powf's exponent for a base: of either sign, from 2^-7 to 2^9, and with a short mantissa half of the time.
 fn exponent_for(input: u32) -> f32 {
     let random = scramble(input);
     return bitcast<f32>((random & select(0x87ffffffu, 0x87fc0000u, (random & 0x10000000u) != 0u)) + (120u << 23u));
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     var sum = 0u;
     for (var step = thread; step < params.length; step += THREADS) {
         let input = ranges[group].x + step * ranges[group].y;

@@ -74,7 +74,7 @@ class _Module:
         return f"@group(0) @binding({number}) var<storage, read_write> {name}: array<{element}>;"
 
     def repeat(self, name: str, count: int, caller: Callable[[], str]) -> str:
-        """A loop of a fixed count. It is unrolled if the kernel's `unroll` is set, so that its indices are constants."""
+        """A loop of a fixed count. If the kernel's `unroll` is set it is unrolled, and its indices are constants."""
         body = caller()
         margin = body[: len(body) - len(body.lstrip(" "))]
         if self._variables["unroll"]:

@@ -5,17 +5,18 @@
 // Whether fast_* and exact_* differ.
 const FLUSHES = {{ arithmetic.flushes and arithmetic.fma != "integer" }};
 
+// Whether division starts with guess_quotient.
 const PROVES_QUOTIENTS = {{ arithmetic.fma == "native" and arithmetic.divide != "native" }};
 
 // A short kernel spends its time fetching its code, and each jump over a long routine costs a trip to memory.
-// So frame.wgsl can run a kernel in haste, with no such routine in it, and then again if one was needed.
-var<private> in_haste: bool;
-var<private> spoilt: bool;
+// So it can run speculatively, with every slow path folded away, and then again if it needed one.
+var<private> speculating: bool;
+var<private> needs_retry: bool;
 
-// Whether to take a rare, long way now.
-fn is_rare(condition: bool) -> bool {
-    spoilt |= condition;
-    return condition && !in_haste;
+// Whether to take a rare, slow path now. While speculating, the need is only noted.
+fn takes_slow_path(needed: bool) -> bool {
+    needs_retry |= needed;
+    return needed && !speculating;
 }
 
 // NaN in place of a value that is too small for fast_*. Results that come out as NaN are redone with exact_*.
@@ -60,7 +61,8 @@ fn fast_fma(a: f32, b: f32, c: f32) -> f32 {
 {% endif %}
 }
 
-// fast_mul in one instruction, for a product that goes straight into an fma or another product. Nothing can fuse it either.
+// fast_mul in one instruction, for a product that goes straight into an fma or another product.
+// It needs no `hold`: it is already an fma, with -0, so nothing can fuse it further.
 fn fast_factor(a: f32, b: f32) -> f32 {
     return {{ "fma(a, b, from_bits(SIGN))" if arithmetic.fma == "native" else "fast_mul(a, b)" }};
 }
@@ -71,7 +73,7 @@ struct Guess {
 }
 
 // A quotient from the adapter's rough reciprocal, and whether its remainder proves that it is correctly rounded.
-// Where division is not exact but fma is, this spares nearly every quotient the slow way, and trusts only the fma.
+// Where division is not exact but fma is, this spares nearly every quotient the slow path, and trusts only the fma.
 fn guess_quotient(a: f32, b: f32) -> Guess {
 {% if arithmetic.fma == "native" and arithmetic.divide != "native" %}
     let reciprocal = 1.0 / b;
@@ -113,7 +115,7 @@ fn fast_sqrt(a: f32) -> f32 {
 {% endif %}
 }
 
-// Whether a flushing adapter may have spoilt this product or quotient of a and b.
+// Whether flushing may have made this product or quotient of a and b wrong.
 fn may_be_flushed(result: f32, a: f32, b: f32) -> bool {
     let underflowed = (magnitude(result) < SMALLEST_NORMAL) & (magnitude(a) != 0u) & (magnitude(b) != 0u);
     return is_subnormal(a) | is_subnormal(b) | underflowed;
@@ -121,7 +123,7 @@ fn may_be_flushed(result: f32, a: f32, b: f32) -> bool {
 
 fn exact_add(a: f32, b: f32) -> f32 {
     // From 2^-103 up, floats are multiples of the smallest normal, and so is their sum.
-    if (is_rare(FLUSHES && (is_below(a, -103) | is_below(b, -103)))) {
+    if (takes_slow_path(FLUSHES && (is_below(a, -103) | is_below(b, -103)))) {
         return soft_add(a, b);
     }
     return fast_add(hold(a), hold(b));
@@ -133,20 +135,26 @@ fn exact_sub(a: f32, b: f32) -> f32 {
 
 fn exact_mul(a: f32, b: f32) -> f32 {
     let result = fast_mul(hold(a), hold(b));
-    if (is_rare(FLUSHES && may_be_flushed(result, a, b))) {
+    if (takes_slow_path(FLUSHES && may_be_flushed(result, a, b))) {
         return soft_mul(a, b);
     }
     return result;
 }
 
+// What fast_factor stands for, in a file that is used with its fast copy.
+fn exact_factor(a: f32, b: f32) -> f32 {
+    return exact_mul(a, b);
+}
+
 fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
     let result = hold(fast_fma(hold(a), hold(b), hold(c)));
-    if (is_rare(FLUSHES && (may_be_flushed(result, a, b) | is_subnormal(c)))) {
+    if (takes_slow_path(FLUSHES && (may_be_flushed(result, a, b) | is_subnormal(c)))) {
         return soft_fma(a, b, c);
     }
     return result;
 }
 
+// Neither zero nor NaN.
 fn is_plain_divisor(b: f32) -> bool {
     return magnitude(b) - 1u < INFINITY;
 }
@@ -156,18 +164,19 @@ fn exact_div(a: f32, b: f32) -> f32 {
     if (guess.proved) {
         return guess.quotient;
     }
-    if (PROVES_QUOTIENTS && !is_rare(magnitude(a) != 0u || !is_plain_divisor(b))) {
+    // A zero dividend is common and is never proved, so it is kept off the slow path.
+    if (PROVES_QUOTIENTS && !takes_slow_path(magnitude(a) != 0u || !is_plain_divisor(b))) {
         return bitcast<f32>((bitcast<u32>(a) ^ bitcast<u32>(b)) & SIGN);
     }
     let result = plain_div(hold(a), b);
-    if (is_rare(FLUSHES && may_be_flushed(result, a, b))) {
+    if (takes_slow_path(FLUSHES && may_be_flushed(result, a, b))) {
         return soft_div(a, b);
     }
     return result;
 }
 
 fn exact_sqrt(a: f32) -> f32 {
-    if (is_rare(FLUSHES && is_subnormal(a))) {
+    if (takes_slow_path(FLUSHES && is_subnormal(a))) {
         return soft_sqrt(a);
     }
     return fast_sqrt(a);

@@ -16,29 +16,29 @@ fn wide_is_nan(x: vec2u) -> bool {
     return less64(vec2u(0u, WIDE_INFINITY), wide_magnitude(x));
 }
 
-// The 53 digits, which are worth digits * 2^(field - 1075).
-fn wide_digits(x: vec2u) -> vec2u {
+// The 53-bit mantissa. The value is mantissa * 2^(field - 1075).
+fn wide_mantissa(x: vec2u) -> vec2u {
     return vec2u(x.x, (x.y & 0xfffffu) | select(0x100000u, 0u, wide_field(x) == 0));
 }
 
-// Rounds digits * 2^(exponent - 1085), for digits from 1 to 2^63 - 1.
-fn round_to_f64(sign: u32, exponent: i32, digits: vec2u) -> vec2u {
-    let shift = leading_zeros64(digits) - 1u;
-    let top = shift_left64(digits, shift);
+// Rounds mantissa * 2^(exponent - 1085), for mantissa from 1 to 2^63 - 1.
+fn round_to_f64(sign: u32, exponent: i32, mantissa: vec2u) -> vec2u {
+    let shift = leading_zeros64(mantissa) - 1u;
+    let top = shift_left64(mantissa, shift);
     let kept = shift_right64(add64(top, vec2u(0x1ffu + ((top.x >> 10u) & 1u), 0u)), 10u);
     return vec2u(kept.x, sign | (kept.y + (u32(exponent - i32(shift) - 1) << 20u)));
 }
 
 fn soft_widen(x: f32) -> vec2u {
     let parts = unpack(x);
-    var bits = vec2u(parts.digits << 29u, (parts.digits >> 3u) + (u32(parts.exponent + 895) << 20u));
+    var bits = vec2u(parts.mantissa << 29u, (parts.mantissa >> 3u) + (u32(parts.exponent + 895) << 20u));
     bits = select(bits, vec2u(), magnitude(x) == 0u);
     bits = select(bits, select(vec2u(0u, WIDE_INFINITY), WIDE_NAN, is_nan(x)), magnitude(x) >= INFINITY);
     return bits | vec2u(0u, bitcast<u32>(x) & SIGN);
 }
 
 fn soft_narrow(x: vec2u) -> f32 {
-    let top = shift_left64(wide_digits(x), 10u);
+    let top = shift_left64(wide_mantissa(x), 10u);
     let rounded = round_to_f32(x.y & SIGN, wide_field(x) - 896, top.y | u32(top.x != 0u));
     return bitcast<f32>(select(bitcast<u32>(rounded), QUIET_NAN, wide_is_nan(x)));
 }
@@ -48,8 +48,8 @@ fn soft_add64(a: vec2u, b: vec2u) -> vec2u {
     let large = select(a, b, swap);
     let small = select(b, a, swap);
     let opposed = ((a.y ^ b.y) & SIGN) != 0u;
-    let upper = shift_left64(wide_digits(large), 9u);
-    let lower = sticky_right64(shift_left64(wide_digits(small), 9u), u32(wide_field(large) - wide_field(small)));
+    let upper = shift_left64(wide_mantissa(large), 9u);
+    let lower = sticky_right64(shift_left64(wide_mantissa(small), 9u), u32(wide_field(large) - wide_field(small)));
     let sum = select(add64(upper, lower), sub64(upper, lower), opposed);
     var bits = round_to_f64(large.y & SIGN, wide_field(large) + 1, sum);
     bits = select(bits, vec2u(0u, a.y & b.y & SIGN), (sum.x | sum.y) == 0u);
@@ -99,9 +99,9 @@ fn sticky_right128(a: vec4u, count: u32) -> vec4u {
     return words | vec4u(u32(any(shift_left128(words, n) != a)), 0u, 0u, 0u);
 }
 
-// The product of the digits, led by bit 124 or 125.
+// The product of the mantissas, led by bit 124 or 125.
 fn wide_product(a: vec2u, b: vec2u) -> vec4u {
-    return mul128(shift_left64(wide_digits(a), 10u), shift_left64(wide_digits(b), 10u));
+    return mul128(shift_left64(wide_mantissa(a), 10u), shift_left64(wide_mantissa(b), 10u));
 }
 
 // The upper half, with a sticky bit for the lower.
@@ -110,10 +110,10 @@ fn upper64(a: vec4u) -> vec2u {
 }
 
 // `ordinary`, unless the result is zero or infinite, or NaN if it is both or an operand is.
-fn wide_special(ordinary: vec2u, a: vec2u, b: vec2u, vanishes: bool, explodes: bool) -> vec2u {
+fn wide_special(ordinary: vec2u, a: vec2u, b: vec2u, gives_zero: bool, gives_inf: bool) -> vec2u {
     let sign = (a.y ^ b.y) & SIGN;
-    let bits = select(select(ordinary, vec2u(0u, sign), vanishes), vec2u(0u, sign | WIDE_INFINITY), explodes);
-    return select(bits, WIDE_NAN, (vanishes & explodes) | wide_is_nan(a) | wide_is_nan(b));
+    let bits = select(select(ordinary, vec2u(0u, sign), gives_zero), vec2u(0u, sign | WIDE_INFINITY), gives_inf);
+    return select(bits, WIDE_NAN, (gives_zero & gives_inf) | wide_is_nan(a) | wide_is_nan(b));
 }
 
 fn soft_mul64(a: vec2u, b: vec2u) -> vec2u {
@@ -123,8 +123,8 @@ fn soft_mul64(a: vec2u, b: vec2u) -> vec2u {
 }
 
 fn soft_div64(a: vec2u, b: vec2u) -> vec2u {
-    let divisor = wide_digits(b);
-    var rest = wide_digits(a);
+    let divisor = wide_mantissa(b);
+    var rest = wide_mantissa(a);
     var quotient = vec2u();
     // Long division, a bit at a time. The lowest bit stays free to be sticky.
     for (var step = 0u; step < 56u; step++) {
@@ -147,7 +147,7 @@ fn soft_fma64(a: vec2u, b: vec2u, c: vec2u) -> vec2u {
     let product_exponent = fields.x + fields.y - 1021;
     let addend_exponent = select(wide_field(c) + 1, product_exponent, wide_field(c) == 0);
     let product = wide_product(a, b);
-    let addend = vec4u(0u, 0u, shift_left64(wide_digits(c), 9u));
+    let addend = vec4u(0u, 0u, shift_left64(wide_mantissa(c), 9u));
     let swap = addend_exponent > product_exponent;
     let lower = sticky_right128(select(addend, product, swap), u32(abs(addend_exponent - product_exponent)));
     var sum = add128(select(product, addend, swap), select(negate128(lower), lower, product_sign == addend_sign));
@@ -158,12 +158,12 @@ fn soft_fma64(a: vec2u, b: vec2u, c: vec2u) -> vec2u {
     let exponent = max(product_exponent, addend_exponent) - i32(shift);
     var bits = round_to_f64(sign, exponent, upper64(shift_left128(sum, shift)));
 
-    // Special cases, the strongest last.
-    let vanishes = any(fields == vec2i(0));
-    let explodes = any(fields == vec2i(2047));
+    // Special cases, each overriding those before it.
+    let gives_zero = any(fields == vec2i(0));
+    let gives_inf = any(fields == vec2i(2047));
     bits = select(bits, vec2u(), all(sum == vec4u()));
-    bits = select(bits, select(c, vec2u(0u, product_sign & addend_sign), wide_field(c) == 0), vanishes);
+    bits = select(bits, select(c, vec2u(0u, product_sign & addend_sign), wide_field(c) == 0), gives_zero);
     bits = select(bits, c, wide_field(c) == 2047);
-    let invalid = vanishes | wide_is_nan(c) | ((wide_field(c) == 2047) & (product_sign != addend_sign));
-    return wide_special(bits, a, b, explodes & invalid, explodes);
+    let invalid = gives_zero | wide_is_nan(c) | ((wide_field(c) == 2047) & (product_sign != addend_sign));
+    return wide_special(bits, a, b, gives_inf & invalid, gives_inf);
 }

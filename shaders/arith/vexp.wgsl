@@ -25,7 +25,7 @@ fn vector_exp(x: f32) -> f32 {
     }
     if (magnitude(n) > bitcast<u32>(192.0f)) {
         result = select(from_bits(select(INFINITY, 0u, bitcast<i32>(n) < 0)), x, is_nan(x));
-    } else if (is_rare(true)) {
+    } else if (takes_slow_path(true)) {
         result = scaled_vector_exp(quintic, exponent);
     }
     return result;

@@ -61,7 +61,7 @@ fn wide_sum_error(a: Wide, b: Wide, sum: Wide) -> Wide {
     return hold_f64(hold_f64(a - hold_f64(sum - from_b)) + hold_f64(b - from_b));
 }
 
-// The upper 26 digits, rounded, so that the rest fits 26 digits too.
+// The upper 26 bits, rounded, so that the rest fits 26 bits too.
 fn wide_upper_half(x: Wide) -> Wide {
     return bitcast<f64>((bitcast<u64>(x) + 0x4000000lu) & ~0x7fffffflu);
 }
@@ -94,7 +94,7 @@ fn wide_sub(a: Wide, b: Wide) -> Wide {
 // Rounds toward zero, for |x| < 2^31.
 fn wide_to_int(x: Wide) -> i32 {
     let bits = wide_bits(x);
-    let whole = i32(shift_right64(wide_digits(bits), min(u32(1075 - wide_field(bits)), 63u)).x);
+    let whole = i32(shift_right64(wide_mantissa(bits), min(u32(1075 - wide_field(bits)), 63u)).x);
     return select(whole, -whole, bits.y >= SIGN);
 }
 

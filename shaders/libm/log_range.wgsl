@@ -17,7 +17,7 @@ struct LogRange {
 
 fn log_range(x: f32) -> LogRange {
     let parts = unpack(x);
-    let bits = parts.digits + (bitcast<u32>(parts.exponent - 1) << 23u);  // as if the exponent had no floor
+    let bits = parts.mantissa + (bitcast<u32>(parts.exponent - 1) << 23u);  // as if the exponent had no floor
     let from_first = bits - 0x3f330000u;
     let entry = from_first >> 19u;
     let near_one = widen(bitcast<f32>(bits - (from_first & 0xff800000u)));

@@ -41,7 +41,7 @@ fn libm_powf(x: f32, y: f32) -> f32 {
     let one = bitcast<u32>(1.0f);
     var bits = powf_exp2(wide_mul(widen(y), powf_log2(x)));
 
-    // Special cases, the strongest last.
+    // Special cases, each overriding those before it.
     let extreme_base = magnitude(x) == 0u || magnitude(x) == INFINITY;
     let grows = (magnitude(x) > one) != (bitcast<i32>(y) < 0);
     bits = select(bits, select(0u, INFINITY, grows), extreme_base || magnitude(y) == INFINITY);
@@ -52,7 +52,7 @@ fn libm_powf(x: f32, y: f32) -> f32 {
         bits = select(QUIET_NAN, bits, whole || extreme_base);
     }
     bits = select(bits, QUIET_NAN, is_nan(x) || is_nan(y));
-    // A signalling NaN spoils even these.
+    // These two give 1 even for a NaN, unless it is signalling.
     let signals = (is_nan(x) && magnitude(x) < QUIET_NAN) || (is_nan(y) && magnitude(y) < QUIET_NAN);
     return bitcast<f32>(select(bits, one, (magnitude(y) == 0u || bitcast<u32>(x) == one) && !signals));
 }

@@ -2,45 +2,45 @@
 // polynomials. Its sinf and cosf give the same bits.
 {{ use("arith/wide") }}
 
-struct Turned {
+struct Reduced {
     quarters: u32,
     rest: Wide,
 }
 
 // For |x| < 120.
-fn turns_of_small(x: f32) -> Turned {
+fn reduce_small(x: f32) -> Reduced {
     let quarters = (wide_to_int(wide_mul(widen(x), {{ doubles.double("0x1.45f306dc9c883p+23") }})) + 0x800000) >> 24u;
     let rest = wide_fma(wide_from_int(-quarters), {{ doubles.double("0x1.921fb54442d18p+0") }}, widen(x));
-    return Turned(bitcast<u32>(quarters), rest);
+    return Reduced(bitcast<u32>(quarters), rest);
 }
 
-// The digits of |x| times the 96 bits of 2/pi that decide the last two whole bits and the fraction.
-fn turns_of_large(x: f32) -> Turned {
+// The mantissa of |x| times the 96 bits of 2/pi that decide the last two whole bits and the fraction.
+fn reduce_large(x: f32) -> Reduced {
     let field = magnitude(x) >> 23u;
-    let digits = ((magnitude(x) & 0x7fffffu) | SMALLEST_NORMAL) << (field & 7u);
+    let mantissa = ((magnitude(x) & 0x7fffffu) | SMALLEST_NORMAL) << (field & 7u);
     let first = vec4u(0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u);
     let last = vec4u(first.w, 0xf534ddc0u, 0xdb629599u, 0x3c439041u);
     let even = select(first, vec4u(first.z, last.xyz), (field & 64u) != 0u);
     let words = select(even, vec4u(even.yzw, select(last.y, last.w, (field & 64u) != 0u)), (field & 32u) != 0u);
     let skip = field & 24u;
     let window = ((words.xyz << vec3u(skip)) << vec3u(8u)) | (words.yzw >> vec3u(24u - skip));
-    let product = add64(vec2u(mul64(digits, window.z).y, digits * window.x), mul64(digits, window.y));
+    let product = add64(vec2u(mul64(mantissa, window.z).y, mantissa * window.x), mul64(mantissa, window.y));
     let quarters = (product.y + 0x20000000u) >> 30u;
     let fraction = wide_from_bits(soft_from_long(product - vec2u(0u, quarters << 30u)));
     let rest = wide_mul(fraction, {{ doubles.double("0x1.921fb54442d18p-62") }});
     let negative = bitcast<i32>(x) < 0;
-    return Turned(select(quarters, 0u - quarters, negative), select(rest, wide_negate(rest), negative));
+    return Reduced(select(quarters, 0u - quarters, negative), select(rest, wide_negate(rest), negative));
 }
 
 // The sine and the cosine.
 fn libm_sincosf(x: f32) -> vec2f {
-    var turned: Turned;
+    var reduced: Reduced;
     if (magnitude(x) < bitcast<u32>(120.0f)) {
-        turned = turns_of_small(x);
+        reduced = reduce_small(x);
     } else {
-        turned = turns_of_large(x);
+        reduced = reduce_large(x);
     }
-    let r = turned.rest;
+    let r = reduced.rest;
     let r2 = wide_mul(r, r);
     let r3 = wide_mul(r2, r);
     let r4 = wide_mul(r2, r2);
@@ -52,8 +52,8 @@ fn libm_sincosf(x: f32) -> vec2f {
     let sine = narrow(wide_fma(sine_high, wide_mul(r3, r2), sine_low));
     let cosine = narrow(wide_fma(cosine_high, wide_mul(r4, r2), cosine_low));
 
-    var bits = bitcast<vec2u>(select(vec2f(sine, cosine), vec2f(cosine, negate(sine)), (turned.quarters & 1u) != 0u));
-    bits ^= vec2u((turned.quarters & 2u) << 30u);
+    var bits = bitcast<vec2u>(select(vec2f(sine, cosine), vec2f(cosine, negate(sine)), (reduced.quarters & 1u) != 0u));
+    bits ^= vec2u((reduced.quarters & 2u) << 30u);
     bits = select(bits, bitcast<vec2u>(vec2f(x, 1.0)), magnitude(x) < bitcast<u32>(0x1p-12f));
     return bitcast<vec2f>(select(bits, vec2u(QUIET_NAN), magnitude(x) >= INFINITY));
 }

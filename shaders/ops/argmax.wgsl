@@ -1,6 +1,7 @@
 // ggml_vec_argmax_f32: the last of the largest elements. A NaN makes its running maximum start again,
 // so only the last stretch of numbers counts. One workgroup takes a row.
 {{ use("ops/row") }}
+{{ use("reduce/across_threads", name="best_of_threads", type="vec2u", combine="max64") }}
 {{ binding("out") }}
 
 const NAN_KEY = 0xffffffffu;
@@ -8,8 +9,6 @@ const NAN_KEY = 0xffffffffu;
 fn max64(a: vec2u, b: vec2u) -> vec2u {
     return select(a, b, less64(a, b));
 }
-
-{{ use("reduce/across_threads", name="best_of_threads", type="vec2u", combine="max64") }}
 
 // The index and key of the last element with the highest key. The key is 0 if there is none.
 fn best(thread: u32, row: u32, start: u32, stop: u32, any_number: bool) -> vec2u {
@@ -22,7 +21,7 @@ fn best(thread: u32, row: u32, start: u32, stop: u32, any_number: bool) -> vec2u
     return best_of_threads(thread, found);
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = row_index(group);
     let row = address(params.a, index);
     var found = best(thread, row, 0u, params.a.ne.x, false);

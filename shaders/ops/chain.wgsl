@@ -1,4 +1,6 @@
 // A step of C's `sum += x * y` in a loop that gcc leaves scalar. Tuned for AMD, it does not fuse such a chain.
-fn chain_step(sum: f32, x: f32, y: f32) -> f32 {
-    return {{ "exact_fma(x, y, sum)" if fuses_chains else "exact_add(sum, exact_mul(x, y))" }};
-}
+{% if fuses_chains %}
+fn chain_step(sum: f32, x: f32, y: f32) -> f32 { return exact_fma(x, y, sum); }
+{% else %}
+fn chain_step(sum: f32, x: f32, y: f32) -> f32 { return exact_add(sum, exact_mul(x, y)); }
+{% endif %}

@@ -1,8 +1,11 @@
 // What the copying kernels share: moving UNIT neighbours of a row of `a` to `out`, and converting them through f32.
 // A unit is one element, four that make whole words, or a block of a quantized `out`.
+// The file for `out`'s kind of type defines Unit, read_unit and write_unit.
 {{ use("arith/formats") }}
+{{ use("ops/from_float/block" if types.out.block > 1 else "ops/copy_elements") }}
 
 const UNIT = {{ unit }}u;
+const OUT_BLOCK = {{ types.out.block }}u;  // elements
 
 {% if types.a.block > 1 %}
 {{ use("quant/values") }}
@@ -10,37 +13,6 @@ fn element_value(row: u32, element: u32) -> f32 { return dequantize(row, element
 {% else %}
 {{ use("view/load", view="a") }}
 fn element_value(row: u32, element: u32) -> f32 { return a_load(row + element * params.a.nb.x); }
-{% endif %}
-
-{% if types.out.block > 1 %}
-{{ use("ops/from_float/block") }}
-{% else %}
-{{ use("view/convert", view="out") }}
-fn element_bits(row: u32, element: u32) -> u32 {
-{% if types.a == types.out %}
-    return a_load_bits(row + element * params.a.nb.x);
-{% else %}
-    return out_encode(element_value(row, element));
-{% endif %}
-}
-
-alias Unit = vec4u;
-
-fn read_unit(row: u32, first: u32) -> Unit {
-    var bits: Unit;
-{% for i in range(unit) %}
-    bits[{{ i }}] = element_bits(row, first + {{ i }}u);
-{% endfor %}
-    return bits;
-}
-
-{% if unit == 4 %}
-{{ use("view/store_quad") }}
-fn write_unit(at: u32, bits: Unit) { out_store_quad(at, bits); }
-{% else %}
-{{ use("view/store_bits") }}
-fn write_unit(at: u32, bits: Unit) { out_store_bits(at, bits.x); }
-{% endif %}
 {% endif %}
 
 // The index of the first element of a thread's unit.
@@ -53,5 +25,5 @@ fn unit_of(index: vec4u) -> Unit {
 }
 
 fn put_unit(index: vec4u, unit: Unit) {
-    write_unit(address(params.out, vec4u(index.x / {{ types.out.block }}u, index.yzw)), unit);
+    write_unit(address(params.out, vec4u(index.x / OUT_BLOCK, index.yzw)), unit);
 }

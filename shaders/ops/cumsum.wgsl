@@ -2,7 +2,7 @@
 {{ use("ops/row") }}
 {{ use("view/store") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     if (group * THREADS + thread >= params.rows) {
         return;
     }

@@ -1,4 +1,5 @@
-// Every element-wise op. A thread applies the formula to `width` adjacent elements: 16 bytes of a, or one element.
+// Every element-wise op: the file in elementwise/ that `formula` names says which ggml function it mirrors.
+// A thread applies the formula to WIDTH adjacent elements: 16 bytes of `a`, or one element.
 {{ use("view/convert", view="out") }}
 {{ use(formula.file) }}
 
@@ -49,7 +50,7 @@ fn out_put(at: u32, words: array<vec4u, 2>) {
 }
 {% endif %}
 
-// As unravel, but it divides only by the axes in use. Contiguous tensors come as one row, and need no division.
+// As unravel, but it branches on the shape, so all threads go one way. Contiguous tensors come as one row.
 fn index_of(n: u32, ne: vec4u) -> vec4u {
     if (ne.y == 1u) {
         return vec4u(n, 0u, 0u, 0u);
@@ -60,7 +61,7 @@ fn index_of(n: u32, ne: vec4u) -> vec4u {
     return unravel(n, ne);
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let first = (group * THREADS + thread) * WIDTH;
     if (first >= params.count) {
         return;
@@ -76,11 +77,11 @@ fn run(group: u32, thread: u32) {
 {% endif %}
     var words = array<vec4u, 2>();
     {% call repeat("k", width) %}
-        {% set operands = ["a_element(xs, k)"] + (["b_element(ys, k)"] if "b" in types else []) %}
-        let result = {{ formula.call(*operands, in_tail=in_tail | lower) }};
-        let bits = {{ "bitcast<u32>" if integers else "out_encode" }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
-        let byte = k * OUT_SIZE;
-        words[byte / 16u][byte / 4u % 4u] |= bits << (byte % 4u * 8u);
+    {% set operands = ["a_element(xs, k)"] + (["b_element(ys, k)"] if "b" in types else []) %}
+    let result = {{ formula.call(*operands, in_tail=in_tail | lower) }};
+    let bits = {{ "bitcast<u32>" if integers else "out_encode" }}(result) & (~0u >> (32u - OUT_SIZE * 8u));
+    let byte = k * OUT_SIZE;
+    words[byte / 16u][byte / 4u % 4u] |= bits << (byte % 4u * 8u);
     {% endcall %}
     out_put(address(params.out, index), words);
 }

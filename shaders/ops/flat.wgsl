@@ -2,7 +2,7 @@
 {{ use("view/load", view="a") }}
 
 // Where element n of the whole tensor lies.
-fn place(view: View, n: u32) -> u32 {
+fn flat_address(view: View, n: u32) -> u32 {
     if (params.contiguous != 0u) {
         return view.start + n * 4u;
     }
@@ -10,5 +10,5 @@ fn place(view: View, n: u32) -> u32 {
 }
 
 fn element(first: u32, i: u32) -> f32 {
-    return a_load(place(params.a, first + i));
+    return a_load(flat_address(params.a, first + i));
 }

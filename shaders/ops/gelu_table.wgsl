@@ -2,7 +2,7 @@
 {{ use("elementwise/gelu") }}
 {{ binding("out") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let pair = group * THREADS + thread;
     var word = 0u;
     for (var k = 0u; k < 2u; k++) {

@@ -2,7 +2,7 @@
 {{ use("ops/copy_unit") }}
 {{ use("ops/row_number") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = unit_index(group, thread, params.out.ne);
     if (index.w < params.out.ne.w) {
         let row = row_number(index);

@@ -3,6 +3,10 @@
 {{ use("ops/flat") }}
 {{ use("view/store") }}
 {{ use("ops/inverse_deviation") }}
+{{ use("reduce/ordered_sum", name="group_mean", load="element",
+    finish="wide_mean(sum, count)", signed=true, segment="params.a.ne.x") }}
+{{ use("reduce/ordered_sum", name="variance", load="deviation",
+    finish="wide_mean(sum, count)", square=true, segment="params.a.ne.x") }}
 
 var<private> mean: f32;
 
@@ -10,10 +14,7 @@ fn deviation(first: u32, i: u32) -> f32 {
     return exact_sub(element(first, i), mean);
 }
 
-{{ use("reduce/ordered_sum", name="group_mean", load="element", finish="wide_mean(sum, count)", signed=true, segment="params.a.ne.x") }}
-{{ use("reduce/ordered_sum", name="variance", load="deviation", finish="wide_mean(sum, count)", square=true, segment="params.a.ne.x") }}
-
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.a.ne;
     let per_batch = ceil_div(ne.z, params.channels);
     let channel = group % per_batch * params.channels;
@@ -22,6 +23,6 @@ fn run(group: u32, thread: u32) {
     mean = group_mean(thread, first, count);
     let scale = inverse_deviation(variance(thread, first, count), params.eps);
     for (var i = thread; i < count; i += THREADS) {
-        out_store(place(params.out, first + i), exact_mul(deviation(first, i), scale));
+        out_store(flat_address(params.out, first + i), exact_mul(deviation(first, i), scale));
     }
 }

@@ -3,6 +3,9 @@
 {{ use("ops/row") }}
 {{ use("ops/scale_row") }}
 {{ use("ops/inverse_deviation") }}
+{{ use("reduce/ordered_sum", name="row_sum", load="element", signed=true) }}
+{{ use("reduce/register_sums", load="squared_deviation") }}
+{{ use("reduce/ordered_sum", name="variance", load="register_sum", finish="wide_mean(sum, params.a.ne.x)", batch=1) }}
 
 var<private> mean: f32;
 
@@ -11,11 +14,7 @@ fn squared_deviation(row: u32, i: u32) -> f32 {
     return exact_mul(deviation, deviation);
 }
 
-{{ use("reduce/ordered_sum", name="row_sum", load="element", signed=true) }}
-{{ use("reduce/register_sums", load="squared_deviation") }}
-{{ use("reduce/ordered_sum", name="variance", load="register_sum", finish="wide_mean(sum, params.a.ne.x)", batch=1) }}
-
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = row_index(group);
     let row = address(params.a, index);
     let count = params.a.ne.x;

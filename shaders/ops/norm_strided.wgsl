@@ -5,7 +5,7 @@
 {{ use("view/store") }}
 {{ use("ops/inverse_deviation") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     if (group * THREADS + thread >= params.rows) {
         return;
     }

@@ -5,22 +5,27 @@
 {{ use("view/store") }}
 {{ use("libm/expf") }}
 {{ use("arith/vexp") }}
-{% for name in ("mask", "sinks") if name in types %}
-{{ use("view/load", view=name) }}
-{% endfor %}
-{{ use("ops/alibi") if alibi else "" }}
+{{ use("view/optional", view="mask") }}
+{{ use("view/optional", view="sinks") }}
+{{ use("ops/alibi") }}
+{{ use("reduce/across_threads", name="max_of_threads", type="f32", combine="x86_max") }}
+{{ use("reduce/register_sums", load="weight") }}
+{{ use("reduce/ordered_sum", name="inverse_sum", load="register_sum", finish="inverse_with_sink(sum)", batch=1) }}
+const HAS_ALIBI = {{ alibi }};
 
 var<private> slope = 1.0;
 var<private> sink_weight = 0.0;
 
 fn score(row: u32, mask_row: u32, i: u32) -> f32 {
     let scaled = exact_mul(element(row, i), params.scale);
-{% if "mask" in types %}
-    let masking = mask_load(mask_row + i * params.mask.nb.x);
-    return {{ "exact_fma(slope, masking, scaled)" if alibi else "exact_add(masking, scaled)" }};
-{% else %}
-    return scaled;
-{% endif %}
+    if (!HAS_MASK) {
+        return scaled;
+    }
+    let entry = mask_load(mask_row + i * mask_view().nb.x);
+    if (HAS_ALIBI) {
+        return exact_fma(slope, entry, scaled);
+    }
+    return exact_add(entry, scaled);
 }
 
 // The exponentials wait in `out` for their factor.
@@ -28,43 +33,44 @@ fn weight(out_row: u32, i: u32) -> f32 {
     return bitcast<f32>(out[out_row / 4u + i]);
 }
 
-// A NaN makes the whole row NaN whatever the maximum is, so the order of the maximum never shows.
-{{ use("reduce/across_threads", name="peak_of_threads", type="f32", combine="x86_max") }}
-{{ use("reduce/register_sums", load="weight") }}
-{{ use("reduce/ordered_sum", name="factor", load="register_sum", finish="wide_div(widen(1.0), wide_add(sum, widen(sink_weight)))", batch=1) }}
+fn inverse_with_sink(sum: Wide) -> Wide {
+    return wide_div(widen(1.0), wide_add(sum, widen(sink_weight)));
+}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = row_index(group);
     let row = address(params.a, index);
     let out_row = address(params.out, index);
     let count = params.a.ne.x;
-    let mask_row = {{ "address(params.mask, index % params.mask.ne)" if "mask" in types else "0u" }};
-{% if alibi %}
-    slope = alibi_slope(params.first_head + index.z);
-{% endif %}
-
-    var peak = from_bits(SIGN | INFINITY);
-    for (var i = thread; i < count; i += THREADS) {
-        peak = x86_max(score(row, mask_row, i), peak);
+    var mask_row = 0u;
+    if (HAS_MASK) {
+        mask_row = address(mask_view(), index % mask_view().ne);
     }
-    peak = peak_of_threads(thread, peak);
-{% if "sinks" in types %}
-    let sink = sinks_load(address(params.sinks, vec4u(0u, 0u, index.z, 0u)));
-    peak = x86_max(peak, sink);
-    sink_weight = libm_expf(exact_sub(sink, peak));
-{% endif %}
+    slope = alibi_slope(index.z);
 
-    let in_registers = count - count % {{ vector }}u;
+    // A NaN makes the whole row NaN whatever the maximum is, so the order of the maximum never shows.
+    var max_score = from_bits(SIGN | INFINITY);
+    for (var i = thread; i < count; i += THREADS) {
+        max_score = x86_max(score(row, mask_row, i), max_score);
+    }
+    max_score = max_of_threads(thread, max_score);
+    if (HAS_SINKS) {
+        let sink = sinks_load(address(sinks_view(), vec4u(0u, 0u, index.z, 0u)));
+        max_score = x86_max(max_score, sink);
+        sink_weight = libm_expf(exact_sub(sink, max_score));
+    }
+
+    let in_registers = count - count % REGISTER;
     for (var i = thread; i < in_registers; i += THREADS) {
-        out_store(out_row + i * 4u, vector_exp(exact_sub(score(row, mask_row, i), peak)));
+        out_store(out_row + i * 4u, vector_exp(exact_sub(score(row, mask_row, i), max_score)));
     }
     if (in_registers + thread < count) {
         let i = in_registers + thread;
-        out_store(out_row + i * 4u, libm_expf(exact_sub(score(row, mask_row, i), peak)));
+        out_store(out_row + i * 4u, libm_expf(exact_sub(score(row, mask_row, i), max_score)));
     }
     storageBarrier();
 
-    let scale = factor(thread, out_row, register_terms(count));
+    let scale = inverse_sum(thread, out_row, register_terms(count));
     storageBarrier();
     for (var i = thread; i < count; i += THREADS) {
         out_store(out_row + i * 4u, exact_mul(weight(out_row, i), scale));

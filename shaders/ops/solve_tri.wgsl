@@ -4,7 +4,7 @@
 {{ use("view/load", view="b") }}
 {{ binding("out", "f32") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
     let at = unravel(group * THREADS + thread, vec4u(ne.x, 1u, ne.zw));
     if (at.w >= ne.w) {

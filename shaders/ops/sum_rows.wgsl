@@ -3,7 +3,7 @@
 {{ use("view/store") }}
 {{ use("reduce/ordered_sum", name="row_sum", load="element", signed=true) }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = row_index(group);
     let sum = row_sum(thread, address(params.a, index), params.a.ne.x);
     if (thread == 0u) {

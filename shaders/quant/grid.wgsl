@@ -1,4 +1,4 @@
-// Most IQ types choose four or eight codes at once from a grid of patterns, which runtime/grids.py binds.
+// Most IQ types choose four or eight codes at once from a grid of patterns, which the planner binds as `patterns`.
 {{ binding("patterns") }}
 
 // A lane's part of a pattern of eight elements.

@@ -2,12 +2,12 @@
 // and a nibble of factor for each half.
 const OFFSET = 0;
 
-fn weight_factor(block: Block, run: u32, half: u32) -> i32 {
-    return odd_factor((bytes_from(block, 74u + run) >> (4u * half)) & 15u);
+fn weight_factor(block: Block, subblock: u32, half: u32) -> i32 {
+    return odd_factor((bytes_from(block, 74u + subblock) >> (4u * half)) & 15u);
 }
 
-fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    let low = bytes_from(block, 2u + 4u * run + lane / 2u) & 255u;
-    let high = (bytes_from(block, 66u + run) >> (lane & 6u)) & 3u;
-    return with_signs(half_pattern(low | (high << 8u), lane), bytes_from(block, 34u + 4u * run + lane / 2u), lane);
+fn weight_codes(block: Block, subblock: u32, lane: u32) -> u32 {
+    let low = bytes_from(block, 2u + 4u * subblock + lane / 2u) & 255u;
+    let high = (bytes_from(block, 66u + subblock) >> (lane & 6u)) & 3u;
+    return with_signs(half_pattern(low | (high << 8u), lane), bytes_from(block, 34u + 4u * subblock + lane / 2u), lane);
 }

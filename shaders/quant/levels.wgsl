@@ -1,4 +1,5 @@
-// Types whose nibbles choose among 16 signed levels. A tree of bitwise choices serves four at once, and reads no memory.
+// Types whose nibbles choose among 16 signed levels.
+// A tree of bitwise choices serves four at once, and reads no memory.
 {% macro choose(levels) %}
 {% set half = levels | length // 2 %}
 {% if half %}

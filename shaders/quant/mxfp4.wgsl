@@ -6,6 +6,6 @@ fn weight_scale(block: Block) -> f32 {
     return bitcast<f32>(select((e - 1u) << 23u, 0x00200000u << (e & 1u), e < 2u));
 }
 
-fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
+fn weight_codes(block: Block, subblock: u32, lane: u32) -> u32 {
     return levels_of(nibbles_of(block, 1u, lane));
 }

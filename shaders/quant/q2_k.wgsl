@@ -2,10 +2,10 @@
 // A code times its factor fits a byte, so that product serves as the code.
 const OFFSET = 0;
 
-fn weight_min(block: Block, run: u32, half: u32) -> i32 {
-    return i32((bytes_from(block, 2u * run + half) >> 4u) & 15u);
+fn weight_min(block: Block, subblock: u32, half: u32) -> i32 {
+    return i32((bytes_from(block, 2u * subblock + half) >> 4u) & 15u);
 }
 
-fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    return pairs_of(block, 16u, run, lane) * (bytes_from(block, 2u * run + lane / 4u) & 15u);
+fn weight_codes(block: Block, subblock: u32, lane: u32) -> u32 {
+    return pairs_of(block, 16u, subblock, lane) * (bytes_from(block, 2u * subblock + lane / 4u) & 15u);
 }

@@ -2,14 +2,14 @@
 // Codes are stored plus 4, and factors plus 32.
 const OFFSET = 0;
 
-fn weight_factor(block: Block, run: u32, half: u32) -> i32 {
-    let low = word_of(block, 96u, run / 2u % 2u) >> (run & 4u);
-    let high = word_of(block, 104u, 0u) >> (run & 6u);
+fn weight_factor(block: Block, subblock: u32, half: u32) -> i32 {
+    let low = word_of(block, 96u, subblock / 2u % 2u) >> (subblock & 4u);
+    let high = word_of(block, 104u, 0u) >> (subblock & 6u);
     let four = (low & 0x0f0f0f0fu) | ((high & 0x03030303u) << 4u);
-    return i32((four >> (run % 2u * 16u + half * 8u)) & 63u) - 32;
+    return i32((four >> (subblock % 2u * 16u + half * 8u)) & 63u) - 32;
 }
 
-fn weight_codes(block: Block, run: u32, lane: u32) -> u32 {
-    let thirds = (word_of(block, 0u, lane) >> run) & 0x01010101u;
-    return minus(pairs_of(block, 32u, run, lane) | (thirds << 2u), 4);
+fn weight_codes(block: Block, subblock: u32, lane: u32) -> u32 {
+    let thirds = (word_of(block, 0u, lane) >> subblock) & 0x01010101u;
+    return minus(pairs_of(block, 32u, subblock, lane) | (thirds << 2u), 4);
 }

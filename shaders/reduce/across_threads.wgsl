@@ -6,7 +6,7 @@ var<workgroup> {{ name }}_values: array<{{ type }}, THREADS>;
 fn {{ name }}(thread: u32, value: {{ type }}) -> {{ type }} {
     var part = value;
     {{ name }}_values[thread] = value;
-    for (var count = kept_as_loop(THREADS / 4u); count > 0u; count /= 4u) {
+    for (var count = no_unroll(THREADS / 4u); count > 0u; count /= 4u) {
         workgroupBarrier();
         if (thread < count) {
             let others = {{ combine }}({{ name }}_values[thread + 2u * count], {{ name }}_values[thread + 3u * count]);

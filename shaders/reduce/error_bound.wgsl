@@ -46,7 +46,8 @@ fn bound_with_signs(roundings: u32, count: u32, sum: Wide, range: vec2u) -> u32 
 // Whether all doubles within `bound` of `result` round to one f32. No order changes a sum that is not finite.
 fn rounds_alike(sum: Wide, result: Wide, bound: u32) -> bool {
     let bits = wide_bits(result);
-    // A normal f32 drops the low 29 bits, so its rounding changes where they are one half. Subnormals take the slow path.
+    // A normal f32 drops the low 29 bits, so its rounding changes where they are one half.
+    // Subnormals take the slow path.
     let from_midpoint = u32(abs(i32(bits.x % F32_ULP) - i32(F32_ULP / 2u)));
     let one_float = wide_field(bits) == 0 || (wide_field(bits) > 1023 - 126 && from_midpoint > bound);
     return wide_field(wide_bits(sum)) == 2047 || bound == 0u || (bound < F32_ULP / 4u && one_float);

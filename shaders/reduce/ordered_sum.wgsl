@@ -45,7 +45,8 @@ fn {{ name }}(thread: u32, row: u32, count: u32) -> f32 {
     for (var first = thread; first < loads; first += {{ batch }}u * THREADS) {
         {% for i in range(batch) %}
         {% set at = "first + %du * THREADS" % i %}
-        let x{{ i }} = select({{ "vec4f()" if load4 else "0.0" }}, {{ load4 or load }}(row, min({{ at }}, loads - 1u)), {{ at }} < loads);
+        let x{{ i }} = select({{ "vec4f()" if load4 else "0.0" }},
+            {{ load4 or load }}(row, min({{ at }}, loads - 1u)), {{ at }} < loads);
         {% endfor %}
         {% for i in range(batch) %}
         {% for component in ([".x", ".y", ".z", ".w"] if load4 else [""]) %}
@@ -63,7 +64,7 @@ fn {{ name }}(thread: u32, row: u32, count: u32) -> f32 {
     bound = bound_with_signs(bound, count, sum, bit_range_of_threads(thread, range));
     {% endif %}
     var result = {{ name }}_finish(sum, count);
-    if (is_rare(!rounds_alike(sum, result, bound))) {
+    if (takes_slow_path(!rounds_alike(sum, result, bound))) {
         result = {{ name }}_finish({{ name }}_serial(thread, row, count), count);
     }
     return narrow(result);

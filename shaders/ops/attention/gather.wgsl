@@ -1,10 +1,10 @@
-// Copies the rows of a cache that kv_rows lists, as plain integers. `a` is the cache from row
-// `first` on, and may be only part of it. Padding reads row 0, as on the CPU's tiled path.
+// For ggml_compute_forward_flash_attn_ext with kv_rows: copies the listed rows of a cache as plain integers.
+// `a` is the cache from row `first` on, and may be only part of it. Padding reads row 0, as on the CPU's tiled path.
 {{ binding("a") }}
 {{ binding("kv_rows", "i32") }}
 {{ use("view/store_bits") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let index = unravel(group * THREADS + thread, params.out.ne);
     if (index.w >= params.out.ne.w) {
         return;

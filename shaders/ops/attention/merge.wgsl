@@ -5,9 +5,9 @@
 
 const AHEAD = 8u;  // sums that are loaded together
 
-var<workgroup> partials: array<vec2f, THREADS>;  // total and peak
+var<workgroup> partials: array<vec2f, THREADS>;  // total and maximum
 var<workgroup> factors: array<array<f32, 2>, THREADS>;  // for what came before, and for the chunk
-var<workgroup> sums: array<array<f32, THREADS>, AHEAD>;  // here, as an index would move private ones to memory
+var<workgroup> sums: array<array<f32, THREADS>, AHEAD>;  // indexed, so not in registers
 
 fn is_empty(chunk: u32) -> bool {
     return magnitude(partials[chunk].x) == 0u;
@@ -15,17 +15,18 @@ fn is_empty(chunk: u32) -> bool {
 
 fn load_sums(row: vec3u, element: u32, first: u32, thread: u32) {
     {% call repeat("i", 8) %}
-    sums[i][thread] = states[state_index(row, min(element, params.out.ne.x - 1u), min(first + i, params.chunks - 1u))].sum;
+    let at = state_index(row, min(element, params.out.ne.x - 1u), min(first + i, params.chunks - 1u));
+    sums[i][thread] = states[at].sum;
     {% endcall %}
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let slices = ceil_div(params.out.ne.x, THREADS);
     let row = vec3u(0u, group / slices, 0u);
     let element = group % slices * THREADS + thread;
     if (thread < params.chunks) {
         let state = states[state_index(row, 0u, thread)];
-        partials[thread] = vec2f(state.total, state.peak);
+        partials[thread] = vec2f(state.total, state.max_score);
     }
     workgroupBarrier();
     for (var item = thread; item < 2u * params.chunks; item += THREADS) {
@@ -34,7 +35,8 @@ fn run(group: u32, thread: u32) {
             before = select(x86_max(partials[chunk].y, before), before, is_empty(chunk));
         }
         let own = partials[item / 2u].y;
-        factors[item / 2u][item % 2u] = libm_expf(exact_sub(select(before, own, item % 2u == 1u), x86_max(own, before)));
+        let power = exact_sub(select(before, own, item % 2u == 1u), x86_max(own, before));
+        factors[item / 2u][item % 2u] = libm_expf(power);
     }
     workgroupBarrier();
     var sum = from_bits(0u);

@@ -1,4 +1,4 @@
-// Four floats at a time, for the fast kernels.
+// Four floats at a time, for the tuned kernels.
 
 fn from_halves(words: vec2u) -> vec4f {
     return vec4f(from_half_pair(words.x), from_half_pair(words.y));

@@ -3,7 +3,7 @@
 struct State {
     sum: f32,  // of weighted values: the CPU's VKQ
     total: f32,  // of weights: S
-    peak: f32,  // the highest score: M
+    max_score: f32,  // the highest score: M
     padding: f32,  // on the tiled path: what the padding of a last, short tile would add to the sum
 }
 

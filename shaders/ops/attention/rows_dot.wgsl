@@ -39,7 +39,7 @@ fn exact_dot(row: vec3u, head: u32, key: u32) -> f32 {
         lanes[lane_of(i)] = exact_fma(element, query_quad(row, head, i / 4u)[i % 4u], lanes[lane_of(i)]);
     }
     var tree = array({{ order.tree | join("u, ") }}u);
-    var spent = 0u;
+    var spent = 0u;  // the distances so far; a lane with any of these bits has been added to another
     for (var level = 0u; level < {{ order.tree | length }}u; level++) {
         spent |= tree[level];
         for (var lane = 0u; lane < LANES; lane = ((lane | spent) + 1u) & ~spent) {
@@ -67,7 +67,7 @@ fn exact_dot(row: vec3u, head: u32, key: u32) -> f32 {
 
 fn staged_dot(row: vec3u, head: u32, key: u32) -> f32 {
     var lanes = array<vec4f, LANES / 4u>({{ "vec4f(from_bits(0u)), " * (order.lanes // 4) }});
-    for (var step = 0u; step < kept_as_loop({{ steps }}u); step++) {
+    for (var step = 0u; step < no_unroll({{ steps }}u); step++) {
     {% for lane in range(0, order.lanes, 8) %}
     {{ add_quad("step * (LANES / 8u) + %du" % (lane // 8), lane) }}
     {% endfor %}
@@ -76,7 +76,7 @@ fn staged_dot(row: vec3u, head: u32, key: u32) -> f32 {
     {{ add_quad("%du" % (element // 8), element % order.spare_vector) }}
     {% endfor %}
     let dot = {{ subtree(0, order.tree | length) }};
-    if (is_rare(FLUSHES && is_nan(dot))) {
+    if (takes_slow_path(FLUSHES && is_nan(dot))) {
         return exact_dot(row, head, key);
     }
     return dot;

@@ -1,6 +1,7 @@
-// rows_plain's order, with only its last step serial. A workgroup takes one query through a chunk, for HEADS heads
-// that share K, V and the mask. For each BLOCK keys, a thread finds one score, the peak before it and its weights;
-// then a thread takes two outputs through the block. The next block is loaded meanwhile.
+// ggml_compute_forward_flash_attn_ext_f16_one_chunk in rows_plain's order, with only its last step serial.
+// A workgroup takes one query through a chunk, for HEADS heads that share K, V and the mask. For each BLOCK keys,
+// a thread finds one score, the maximum before it and its weights; then a thread takes two outputs through the block.
+// The next block is loaded meanwhile.
 {{ use("ops/attention/state") }}
 {{ binding("v", "vec4u") }}
 {% set k_quads = 0 if "dots" in types else key_size // 8 %}
@@ -14,16 +15,16 @@ const PAIRS = {{ value_size // 2 }}u;
 const K_QUADS = {{ k_quads }}u;
 const K_PITCH = K_QUADS | 1u;  // odd, so that neighbouring keys lie in different banks
 const V_QUADS = {{ v_quads }}u;
-const RUN = 8u;  // keys to a step of the running maximum
+const SEGMENT = 8u;  // keys. The running maximum is scanned within each segment, and then across them
 const MINUS_ZEROS = {{ "0x80008000u" if types.v.name == "f16" else "SIGN" }};
 
 var<workgroup> stage: array<vec4u, BLOCK * max(K_PITCH, V_QUADS)>;  // a block of K, and then of V
 var<workgroup> live_ends: array<atomic<u32>, 2>;
 var<workgroup> live: array<u32, BLOCK>;
 var<workgroup> ranks: array<i32, HEADS * BLOCK>;
-var<workgroup> run_ranks: array<i32, HEADS * BLOCK / RUN>;
+var<workgroup> segment_ranks: array<i32, HEADS * BLOCK / SEGMENT>;
 var<workgroup> weights: array<vec2f, HEADS * BLOCK>;
-var<workgroup> peaks: array<f32, HEADS>;
+var<workgroup> max_scores: array<f32, HEADS>;
 
 {% if k_quads %}
 {{ use("ops/attention/rows_dot") }}
@@ -31,7 +32,7 @@ var<workgroup> peaks: array<f32, HEADS>;
 {{ use("view/load", view="dots") }}
 {% endif %}
 
-// The first key that is not passed over, and the one after the last.
+// The first live key, which is one that the CPU does not skip, and the one after the last.
 fn live_keys(row: vec3u, masks: MaskRow, keys: vec2u, thread: u32) -> vec2u {
     var ends = keys.yx;
     for (var key = keys.x + thread; key < keys.y; key += THREADS) {
@@ -58,8 +59,8 @@ if ({{ first }} < keys.y) {
 {% for i in range(loads) %}
     {
         let item = thread + {{ i }}u * THREADS;
-        let step = {{ name }}_step(row, min({{ first }} + item / {{ name | upper }}_QUADS, keys.y - 1u));
-        {{ name }}_next{{ i }} = {{ name }}[({{ name }}_start + step) / 16u + item % {{ name | upper }}_QUADS];
+        let offset = {{ name }}_offset(row, min({{ first }} + item / {{ name | upper }}_QUADS, keys.y - 1u));
+        {{ name }}_next{{ i }} = {{ name }}[({{ name }}_start + offset) / 16u + item % {{ name | upper }}_QUADS];
     }
 {% endfor %}
 }
@@ -76,7 +77,7 @@ fn staged_values(key: u32, pair: u32) -> vec2f {
 }
 
 // Indexing a vector at run time can move it out of registers.
-fn either(pair: vec2f, i: u32) -> f32 {
+fn component(pair: vec2f, i: u32) -> f32 {
     return select(pair.x, pair.y, i == 1u);
 }
 
@@ -89,12 +90,13 @@ fn guarded(value: f32) -> f32 {
 {% endif %}
 }
 
-// Takes two sums and the total through `count` keys.
+// Takes two sums and the total through `count` keys, in fast arithmetic.
 // Whatever a flushing adapter loses in a step is too small to move a result of 2^-60 or more: a subnormal weight
 // gives a term below 2^-102, and a subnormal factor leaves less than 2^-71 of a sum below 2^55, beside a value of
-// weight 1. The total is at least 1. So a block is done again only for a smaller result, a NaN, or an odd start.
+// weight 1. The total is at least 1. So a block is redone only for a smaller result, a NaN, or a sum that starts
+// subnormal or huge.
 fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
-    let minus_zero = from_bits(SIGN);  // an fma with this is a product that no driver can fuse
+    let minus_zero = from_bits(SIGN);  // an fma with this is fast_factor, with its -0 made outside the loop
     var sums = start;
     var least = 1.0;
     for (var first = 0u; first < count; first += {{ chain }}u) {
@@ -109,12 +111,12 @@ fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
     }
     let small = magnitude(least) < bitcast<u32>(0x1p-60f) || is_subnormal(start.x) || is_subnormal(start.y);
     let huge = max(magnitude(start.x), magnitude(start.y)) > bitcast<u32>(0x1p54f);
-    if (is_rare(FLUSHES && (small || huge || is_nan(sums.x) || is_nan(sums.y)))) {
+    if (takes_slow_path(FLUSHES && (small || huge || is_nan(sums.x) || is_nan(sums.y)))) {
         for (var i = 0u; i < 2u; i++) {
-            var sum = either(start.xy, i);
+            var sum = component(start.xy, i);
             for (var key = 0u; key < count; key++) {
                 let weight = weights[head * BLOCK + key];
-                sum = exact_fma(either(staged_values(key, pair), i), weight.y, exact_mul(sum, weight.x));
+                sum = exact_fma(component(staged_values(key, pair), i), weight.y, exact_mul(sum, weight.x));
             }
             sums = vec3f(sums.y, sum, sums.z);
         }
@@ -122,16 +124,16 @@ fn add_block(start: vec3f, head: u32, pair: u32, count: u32) -> vec3f {
     return sums;
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
     // Heads go first, so that workgroups that read the same rows of the cache run together.
     let index = unravel(group, vec4u(ne.y / HEADS, ne.z, params.chunks, ne.w));
     let row = vec3u(index.y, index.x * HEADS, index.w);
     let chunk = params.first_chunk + index.z;
-    // A thread's two parts: scoring a key, and summing a pair of outputs.
-    let scores = thread < HEADS * BLOCK;
+    // A thread's two jobs: scoring a key, and summing a pair of outputs.
+    let scores_key = thread < HEADS * BLOCK;
     let scored_head = min(thread / BLOCK, HEADS - 1u);
-    let place = thread % BLOCK;
+    let key_in_block = thread % BLOCK;
     let sums_pair = thread < HEADS * PAIRS;
     let summed_head = min(thread / PAIRS, HEADS - 1u);
     let summed_row = row + vec3u(0u, summed_head, 0u);
@@ -162,12 +164,12 @@ fn run(group: u32, thread: u32) {
     }
     let left = begin(summed_row, 2u * pair, chunk);
     var sums = vec3f(left.sum, begin(summed_row, 2u * pair + 1u, chunk).sum, left.total);
-    var peak = rank(begin(row + vec3u(0u, scored_head, 0u), 0u, chunk).peak);
+    var max_rank = rank(begin(row + vec3u(0u, scored_head, 0u), 0u, chunk).max_score);
 
     for (var first = keys.x; first < keys.y; first += BLOCK) {
-        let key = min(first + place, keys.y - 1u);
+        let key = min(first + key_in_block, keys.y - 1u);
         let bias = row_bias(row, masks, key);
-        let counts = scores && first + place < keys.y && !is_no_score(bias);
+        let is_live = scores_key && first + key_in_block < keys.y && !is_no_score(bias);
         {% for i in range(k_loads) %}
         stage_key_quad(thread + {{ i }}u * THREADS, k_next{{ i }});
         {% endfor %}
@@ -175,23 +177,24 @@ fn run(group: u32, thread: u32) {
         {{ load("k", k_loads, "first + BLOCK") }}
 
         var score = from_bits(NO_SCORE);
-        if (counts) {
+        if (is_live) {
 {% if k_quads %}
-            score = score_of(staged_dot(row, scored_head, place), bias);
+            score = score_of(staged_dot(row, scored_head, key_in_block), bias);
 {% else %}
-            score = score_of(dots_load(address(params.dots, vec4u(key, row.x, row.y + scored_head, row.z))), bias);
+            let at = address(params.dots, vec4u(key, row.x, row.y + scored_head, row.z));
+            score = score_of(dots_load(at), bias);
 {% endif %}
         }
-        let own_rank = rank(x86_max(score, from_bits(NO_SCORE)));  // a NaN never becomes the peak
-        if (scores) {
+        let own_rank = rank(x86_max(score, from_bits(NO_SCORE)));  // a NaN never becomes the maximum
+        if (scores_key) {
             ranks[thread] = own_rank;
         }
         if (thread < BLOCK) {
-            live[thread] = u32(counts);
+            live[thread] = u32(is_live);
         }
         workgroupBarrier();
 
-        // A key that is passed over adds -0, which changes no sum.
+        // A skipped key adds -0, which changes no sum.
         {% for i in range(v_loads) %}
         if (thread + {{ i }}u * THREADS < BLOCK * V_QUADS) {
             let item = thread + {{ i }}u * THREADS;
@@ -199,23 +202,23 @@ fn run(group: u32, thread: u32) {
         }
         {% endfor %}
         {{ load("v", v_loads, "first + BLOCK") }}
-        var before = peak;
-        if (scores) {
+        var before = max_rank;
+        if (scores_key) {
             {% call repeat("i", 7) %}
-            before = max(before, select(peak, ranks[thread / RUN * RUN + i], i < thread % RUN));
+            before = max(before, select(max_rank, ranks[thread / SEGMENT * SEGMENT + i], i < thread % SEGMENT));
             {% endcall %}
-            if (thread % RUN == RUN - 1u) {
-                run_ranks[thread / RUN] = max(before, own_rank);
+            if (thread % SEGMENT == SEGMENT - 1u) {
+                segment_ranks[thread / SEGMENT] = max(before, own_rank);
             }
         }
         workgroupBarrier();
 
-        if (scores) {
+        if (scores_key) {
             {% call repeat("i", block // 8) %}
-            before = max(before, select(before, peak, i == place / RUN));
-            peak = max(peak, run_ranks[scored_head * (BLOCK / RUN) + i]);
+            before = max(before, select(before, max_rank, i == key_in_block / SEGMENT));
+            max_rank = max(max_rank, segment_ranks[scored_head * (BLOCK / SEGMENT) + i]);
             {% endcall %}
-            weights[thread] = select(vec2f(1.0, 0.0), weights_of(score, from_rank(before)), counts);
+            weights[thread] = select(vec2f(1.0, 0.0), weights_of(score, from_rank(before)), is_live);
         }
         workgroupBarrier();
 
@@ -225,8 +228,8 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
     }
 
-    if (scores && place == 0u) {
-        peaks[scored_head] = from_rank(peak);
+    if (scores_key && key_in_block == 0u) {
+        max_scores[scored_head] = from_rank(max_rank);
     }
     if (params.first_key > 0u) {
         storageBarrier();  // every thread has read the state that it began with
@@ -234,7 +237,8 @@ fn run(group: u32, thread: u32) {
     workgroupBarrier();
     if (sums_pair) {
         for (var i = 0u; i < 2u; i++) {
-            finish(summed_row, 2u * pair + i, chunk, State(either(sums.xy, i), sums.z, peaks[summed_head], 0.0));
+            let element = 2u * pair + i;
+            finish(summed_row, element, chunk, State(component(sums.xy, i), sums.z, max_scores[summed_head], 0.0));
         }
     }
 }

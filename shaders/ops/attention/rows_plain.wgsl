@@ -4,7 +4,7 @@
 {{ use("view/load", view="dots") }}
 {{ use("view/load", view="v") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
     let index = unravel(group * THREADS + thread, ne);
     if (index.w >= ne.w * params.chunks) {
@@ -23,11 +23,11 @@ fn run(group: u32, thread: u32) {
             continue;
         }
         let score = score_of(dots_load(address(params.dots, vec4u(key, row))), bias);
-        let weights = weights_of(score, state.peak);
-        let value = v_load(values + v_step(row, key));
+        let weights = weights_of(score, state.max_score);
+        let value = v_load(values + v_offset(row, key));
         state.sum = exact_fma(value, weights.y, exact_mul(state.sum, weights.x));
         state.total = exact_fma(state.total, weights.x, weights.y);
-        state.peak = x86_max(score, state.peak);
+        state.max_score = x86_max(score, state.max_score);
     }
     finish(row, index.x, chunk, state);
 }

@@ -1,14 +1,19 @@
-// The running softmax of one output, and how it starts and ends.
+// The online softmax of one output, and how it starts and ends.
 // The keys are cut into chunks, one for each CPU thread on the split path and otherwise just one. A dispatch
 // may be given only a span of the keys, and then leaves its state in `states` for the next.
 {{ use("libm/expf") }}
 {{ use("ops/attention/scores") }}
 {{ use("ops/attention/result") }}
+{% if "sinks" in types %}
+{{ use("ops/attention/sinks") }}
+{% else %}
+fn with_sink(state: State, head: u32) -> State { return state; }
+{% endif %}
 
-// Of a key: what the sums so far are multiplied by, and its own weight. The CPU calls them ms and vs.
-fn weights_of(score: f32, peak: f32) -> vec2f {
-    let rises = greater(score, peak);
-    let weight = libm_expf(exact_sub(select(score, peak, rises), select(peak, score, rises)));
+// For a key: the factor that rescales the sums so far, and the key's own weight. The CPU calls them ms and vs.
+fn weights_of(score: f32, max_score: f32) -> vec2f {
+    let rises = greater(score, max_score);
+    let weight = libm_expf(exact_sub(select(score, max_score, rises), select(max_score, score, rises)));
     return select(vec2f(1.0, weight), vec2f(weight, 1.0), rises);
 }
 
@@ -25,24 +30,7 @@ fn begin(row: vec3u, element: u32, chunk: u32) -> State {
     return State(from_bits(0u), from_bits(0u), from_bits(NO_SCORE), from_bits(0u));
 }
 
-{% if "sinks" in types %}
-{{ binding("sinks", "f32") }}
-
-// A sink is a last key that has no value. gcc fuses its step of the total on the tiled path alone.
-fn with_sink(state: State, head: u32) -> State {
-    let score = sinks[address(params.sinks, vec4u(0u, 0u, head, 0u)) / 4u];
-    let weights = weights_of(score, state.peak);
-{% if tiled %}
-    let total = exact_fma(state.total, weights.x, weights.y);
-{% else %}
-    let total = exact_add(exact_mul(state.total, weights.x), weights.y);
-{% endif %}
-    return State(exact_mul(state.sum, weights.x), total, x86_max(score, state.peak), state.padding);
-}
-{% else %}
-fn with_sink(state: State, head: u32) -> State { return state; }
-{% endif %}
-
+// Stores the result once all keys are in, unless chunks are still to be merged. Otherwise it stores the state.
 fn finish(row: vec3u, element: u32, chunk: u32, reached: State) {
     let ended = min((chunk + 1u) * params.chunk_size, params.all_keys) <= params.first_key + params.keys;
     var state = reached;

@@ -1,5 +1,5 @@
 // ggml_compute_forward_flash_attn_ext_tiled, for every input. A workgroup takes 64 outputs of one row.
-// For each 64 keys: a score is one chain of fma; if the peak rises, the sums are scaled by libm's expf;
+// For each 64 keys: a score is one chain of fma; if the maximum rises, the sums are scaled by libm's expf;
 // weights come from the vector exp; and the values are added key by key.
 // With `repair` set, it redoes only what tiles_fast left as NaN.
 {{ use("ops/attention/tile") }}
@@ -25,7 +25,7 @@ fn any_thread(thread: u32, vote: bool) -> bool {
     return found;
 }
 
-fn tile_sees(row: vec3u, masks: MaskRow, key: u32) -> bool {
+fn is_unmasked_in_tile(row: vec3u, masks: MaskRow, key: u32) -> bool {
     let queries = tile_around(row);
     for (var query = queries.x; query < queries.y; query++) {
         if (!is_no_score(bias_of(mask_row_after(masks, query - row.x), key))) {
@@ -37,7 +37,7 @@ fn tile_sees(row: vec3u, masks: MaskRow, key: u32) -> bool {
 
 fn dot_of(row: vec3u, key: u32) -> f32 {
     let query = address(params.q, vec4u(0u, row));
-    let cached = cache_head(params.k, row) + k_step(row, key);
+    let cached = cache_head(params.k, row) + k_offset(row, key);
     var sum = from_bits(0u);
     for (var i = 0u; i < params.q.ne.x; i++) {
         sum = exact_fma(q_load(query + 4u * i), k_load(cached + i * params.k.nb.x), sum);
@@ -62,7 +62,7 @@ fn sum_of_weights() -> Wide {
     return sum;
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
     let index = unravel(group, vec4u(ceil_div(ne.x, THREADS), ne.yzw));
     let row = index.zyw;
@@ -76,7 +76,7 @@ fn run(group: u32, thread: u32) {
     var state = begin(row, element, 0u);
     for (var first = 0u; first < params.keys; first += TILE) {
         let count = min(TILE, params.keys - first);
-        if (!any_thread(thread, thread < count && tile_sees(row, masks, first + thread))) {
+        if (!any_thread(thread, thread < count && is_unmasked_in_tile(row, masks, first + thread))) {
             continue;
         }
         var score = from_bits(NO_SCORE);
@@ -86,22 +86,22 @@ fn run(group: u32, thread: u32) {
         scores[thread] = score;
         workgroupBarrier();
 
-        var highest = from_bits(NO_SCORE);
+        var tile_max = from_bits(NO_SCORE);
         for (var key = 0u; key < TILE; key++) {
-            highest = x86_max(highest, scores[key]);
+            tile_max = x86_max(tile_max, scores[key]);
         }
-        if (greater(highest, state.peak)) {
-            let factor = libm_expf(exact_sub(state.peak, highest));
-            state = State(exact_mul(state.sum, factor), exact_mul(state.total, factor), highest, state.padding);
+        if (greater(tile_max, state.max_score)) {
+            let factor = libm_expf(exact_sub(state.max_score, tile_max));
+            state = State(exact_mul(state.sum, factor), exact_mul(state.total, factor), tile_max, state.padding);
         }
-        weights[thread] = select(vector_exp(exact_sub(score, state.peak)), 0.0, is_no_score(highest));
+        weights[thread] = select(vector_exp(exact_sub(score, state.max_score)), 0.0, is_no_score(tile_max));
         workgroupBarrier();
 
         state.total = add_to_total(state.total, sum_of_weights());
         // The CPU pads a short last tile with the values left over from the tile before, at weight zero.
         var padding = from_bits(SIGN);
         for (var key = 0u; key < count; key++) {
-            let value = v_load(values + v_step(row, first + key));
+            let value = v_load(values + v_offset(row, first + key));
             state.sum = exact_fma(weights[key], value, state.sum);
             if (key >= params.all_keys % TILE) {
                 padding = exact_fma(from_bits(0u), value, padding);

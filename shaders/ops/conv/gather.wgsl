@@ -1,4 +1,4 @@
-// Reading patches in a fast kernel: `taps` has the tap of each step, in the order of float_pack's panels.
+// Reading patches in a tuned kernel: `taps` has the tap of each step, in the order of float_pack's panels.
 {{ use("ops/matmul/float_operands") }}
 {{ binding("taps", "vec4u") }}
 

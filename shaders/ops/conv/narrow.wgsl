@@ -1,5 +1,6 @@
-// Any lane order for a convolution with few channels, which would leave most of a tile idle. A thread takes one pixel
-// and a few quads of channels. It sums one chain after another, and adds each to those before it as float_fold does.
+// The product of ggml_compute_forward_conv_2d, in float_order's order, for so few channels that most of a tile would
+// be idle. A thread takes one pixel and a few quads of channels. It sums one chain after another, and adds each to
+// those before it as float_fold does.
 {{ binding("out", "f32") }}
 {{ use("ops/matmul/float_order") }}
 {{ use("ops/matmul/float_parts") }}
@@ -9,7 +10,7 @@
 const QUADS = {{ quads }}u;
 alias Sums = array<vec4f, QUADS>;
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
     let at = unravel(group, vec4u(parts(), ceil_div(ne.x, 4u * QUADS), ceil_div(ne.y, THREADS), ne.z));
     let first_leaf = at.x;

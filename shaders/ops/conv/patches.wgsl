@@ -1,10 +1,12 @@
 // Reading patches in place from the images in "b". The parameters are those of ops/conv/patches.py.
 // Coordinates are unsigned, so one comparison finds those that lie outside on either side.
 {{ use("view/load", view="b") }}
+const IS_3D = {{ volume }};
 
 {% for name in ("size", "stride", "outputs", "taps", "step", "pad", "dilation") %}
 fn axis_{{ name }}() -> vec3u {
-    return vec3u(params.{{ name }}0, params.{{ name }}1, {{ "params.%s2" % name if volume else "0u" if name in ("pad", "stride") else "1u" }});
+    {% set flat = "0u" if name in ("pad", "stride") else "1u" %}
+    return vec3u(params.{{ name }}0, params.{{ name }}1, {{ "params.%s2" % name if volume else flat }});
 }
 {% endfor %}
 
@@ -16,11 +18,12 @@ fn place_at(position: vec3u, byte: u32) -> vec4u {
 fn corner_of(pixel: u32, image: u32) -> vec4u {
     let outputs = axis_outputs();
     let row = pixel / outputs.x;
-    let position = vec3u(pixel % outputs.x, {{ "row % outputs.y, row / outputs.y" if volume else "row, 0u" }});
+    let x = pixel % outputs.x;
+    let position = vec3u(x, select(row, row % outputs.y, IS_3D), select(0u, row / outputs.y, IS_3D));
     return place_at(position * axis_step() - axis_pad(), params.b.start + image * params.image_stride);
 }
 
-// Of a patch's kth element.
+// A tap is an element's place relative to its patch's corner. This is the kth.
 fn tap_of(k: u32) -> vec4u {
     let taps = axis_taps();
     let row = k / taps.x;
@@ -33,7 +36,10 @@ fn tap_of(k: u32) -> vec4u {
 const NO_TAP = vec4u(SIGN, 0u, 0u, 0u);
 
 fn is_inside(place: vec4u) -> bool {
-    return {{ "all(place.xyz < axis_size())" if volume else "all(place.xy < axis_size().xy)" }};
+    if (IS_3D) {
+        return all(place.xyz < axis_size());
+    }
+    return all(place.xy < axis_size().xy);
 }
 
 fn element_at(place: vec4u) -> f32 {

@@ -1,6 +1,6 @@
 // The end of ggml_compute_forward_conv_transpose_1d and 2d. "a" has a dot product for each tap and channel of each
 // input pixel. An output adds those that land on it to +0, in the order of the input pixels.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ binding("a", "f32") }}
 
 fn bits_at(index: vec4u) -> u32 {

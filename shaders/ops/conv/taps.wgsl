@@ -1,9 +1,10 @@
-// Works out the tap of each [leaf][step] once, so that the kernels that sum never divide.
+// The offsets that ggml_compute_forward_im2col would read, in float_order's order: the tap of each [leaf][step] is
+// worked out once, so that the kernels that sum never divide.
 {{ use("ops/matmul/float_order") }}
 {{ use("ops/conv/patches") }}
 {{ binding("taps", "vec4u") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let item = group * THREADS + thread;
     if (item < chains() * params.padded) {
         let chain = chain_of(item / params.padded);

@@ -1,5 +1,6 @@
-// For mul_mat_id: `ids` names the expert of each batch of a product, and `a` has the experts from `params.first_expert` on.
-// A batch whose expert is not there is left to another dispatch. An id of `params.no_expert` or more gives zeros.
+// For mul_mat_id: `ids` names the expert of each batch of a product, and `a` has the experts from
+// `params.first_expert` on. A batch whose expert is not there is left to another dispatch.
+// An id of `params.no_expert` or more gives zeros.
 {{ binding("ids") }}
 {{ binding("all_ids") if "all_ids" in types else "" }}
 

@@ -1,6 +1,7 @@
-// Sorts the rows of a mul_mat_id into tiles of `params.width`, each for one expert. A row is named by its number in `ids`.
-// Only experts that get from `least` to `most` rows take part. One workgroup does it all, and the order
-// in which its threads claim places changes no result. All ids out of range count as one more expert.
+// ggml_compute_forward_mul_mat_id's grouping of rows by expert, here into tiles of `params.width` places.
+// A row is named by its number in `ids`. Only experts that get from `least` to `most` rows take part. One workgroup
+// does it all, and the order in which its threads claim places changes no result.
+// All ids out of range count as one more expert.
 {{ binding("ids") }}
 {{ binding("tile_experts") }}
 {{ binding("places") }}
@@ -14,7 +15,7 @@ fn expert_of(row: u32) -> u32 {
     return min(ids[address(params.ids, unravel(row, params.ids.ne)) / 4u], params.experts);
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let rows = params.ids.ne.x * params.ids.ne.y;
     for (var expert = thread; expert <= params.experts; expert += THREADS) {
         atomicStore(&counters[expert], 0u);

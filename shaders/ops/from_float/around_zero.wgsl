@@ -1,9 +1,10 @@
-// What Q3_K and Q6_K share: codes from -REACH to REACH - 1, and a least-squares scale in which x weighs x^2.
-const PART = 16u;
+// What Q3_K and Q6_K share: codes from -CODE_LIMIT to CODE_LIMIT - 1,
+// and a least-squares scale in which x has the weight x^2.
 {{ use("ops/from_float/parts") }}
+const PART = 16u;
 
 fn nearest_code(value: f32) -> i32 {
-    return clamp(nearest_by_adding(value), -REACH, REACH - 1);
+    return clamp(nearest_by_adding(value), -CODE_LIMIT, CODE_LIMIT - 1);
 }
 
 // An element's share of the two sums whose quotient is the scale.
@@ -18,30 +19,30 @@ fn plus(a: vec2f, b: vec2f) -> vec2f {
 
 fn sums_with(first: u32, factor: f32) -> vec2f {
     var sums = vec2f();
-    for (var i = first; i < first + rolled(PART); i++) {
+    for (var i = first; i < first + no_unroll(PART); i++) {
         sums = plus(sums, share(i, nearest_code(exact_mul(factor, x[i]))));
     }
     return sums;
 }
 
 fn code_with(first: u32, factor: f32) {
-    for (var i = first; i < first + rolled(PART); i++) {
-        codes[i] = nearest_code(exact_mul(factor, x[i])) + REACH;
+    for (var i = first; i < first + no_unroll(PART); i++) {
+        codes[i] = nearest_code(exact_mul(factor, x[i])) + CODE_LIMIT;
     }
 }
 
-// The type defines fitted_scale(first, peak), which also sets the part's codes.
+// The type defines fitted_scale(first, extreme), which also sets the part's codes.
 fn fit_parts() {
     for (var part = 0u; part < PARTS; part++) {
-        let peak = signed_peak(part * PART, PART);
-        if (!greater(NEGLIGIBLE, absolute(peak))) {
-            scales[part] = fitted_scale(part * PART, peak);
+        let extreme = signed_max(part * PART, PART);
+        if (!greater(NEGLIGIBLE, absolute(extreme))) {
+            scales[part] = fitted_scale(part * PART, extreme);
         }
     }
 }
 
-// Stores the f16 unit of the scales, which ends the block, and gives it as stored.
-fn put_unit_of_scales(factor: f32) -> f32 {
+// Stores d, the scales' own f16 scale, which ends the block, and gives it as stored.
+fn put_block_scale(factor: f32) -> f32 {
     let bits = to_half(exact_div(1.0, factor));
     put_bits(OUT_SIZE - 2u, 0u, bits);
     return from_half(bits);

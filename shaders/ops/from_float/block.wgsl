@@ -1,17 +1,14 @@
 // The CPU's from_float for a quantized `out`, one block to a thread.
 // Each type's file defines quantize(), which reads `x` and sets the bits of `block`, which start as zeros.
 // All but Q8_0 are built without FMA, so nothing is fused.
+// Long loops take their counts through no_unroll, which keeps compiling short.
+{{ use("ops/from_float/" ~ types.out.name) }}
 
 const OUT_SIZE = {{ types.out.size }}u;
 alias Unit = array<u32, {{ types.out.size // 4 + 1 }}>;
 
 var<private> x: array<f32, UNIT>;
 var<private> block: Unit;
-
-// Hides a loop's count, so that compilers do not write out its long body that many times.
-fn rolled(count: u32) -> u32 {
-    return count | params.zero;
-}
 
 // For a field that stays within one word.
 fn put_bits(byte: u32, shift: u32, bits: u32) {
@@ -30,20 +27,18 @@ fn signed_byte(bits: u32) -> i32 {
     return bitcast<i32>(bits << 24u) >> 24u;
 }
 
-// The first element of the largest size, with its sign. NaNs are passed over.
-fn signed_peak(first: u32, count: u32) -> f32 {
-    var peak = 0.0;
+// The first element of the largest magnitude, with its sign. NaNs are skipped.
+fn signed_max(first: u32, count: u32) -> f32 {
+    var extreme = 0.0;
     for (var i = first; i < first + count; i++) {
-        peak = select(peak, x[i], greater(absolute(x[i]), absolute(peak)));
+        extreme = select(extreme, x[i], greater(absolute(x[i]), absolute(extreme)));
     }
-    return peak;
+    return extreme;
 }
 
 fn inverse_or_zero(scale: f32) -> f32 {
     return select(exact_div(1.0, scale), 0.0, magnitude(scale) == 0u);
 }
-
-{{ use("ops/from_float/" ~ types.out.name) }}
 
 fn read_unit(row: u32, first: u32) -> Unit {
     for (var i = 0u; i < UNIT; i++) {

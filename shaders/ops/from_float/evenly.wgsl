@@ -12,10 +12,10 @@ fn put_code(header: u32, levels: u32, i: u32, scaled: f32) {
 
 fn quantize_around_zero(levels: u32) {
     let middle = f32(levels / 2u);
-    let step = exact_div(signed_peak(0u, 32u), -middle);
+    let step = exact_div(signed_max(0u, 32u), -middle);
     let factor = inverse_or_zero(step);
     put_bits(0u, 0u, to_half(step));
-    for (var i = 0u; i < rolled(32u); i++) {
+    for (var i = 0u; i < no_unroll(32u); i++) {
         put_code(2u, levels, i, exact_add(exact_mul(x[i], factor), middle + 0.5));
     }
 }
@@ -23,7 +23,7 @@ fn quantize_around_zero(levels: u32) {
 fn quantize_from_minimum(levels: u32) {
     var low = from_bits(INFINITY - 1u);
     var high = negate(low);
-    for (var i = 0u; i < rolled(32u); i++) {
+    for (var i = 0u; i < no_unroll(32u); i++) {
         low = x86_min(x[i], low);
         high = x86_max(x[i], high);
     }
@@ -31,7 +31,7 @@ fn quantize_from_minimum(levels: u32) {
     let factor = inverse_or_zero(step);
     put_bits(0u, 0u, to_half(step));
     put_bits(2u, 0u, to_half(low));
-    for (var i = 0u; i < rolled(32u); i++) {
+    for (var i = 0u; i < no_unroll(32u); i++) {
         put_code(4u, levels, i, exact_add(exact_mul(exact_sub(x[i], low), factor), 0.5));
     }
 }

@@ -3,9 +3,9 @@
 fn nearest_fp4(value: f32, scale: f32) -> u32 {
     var best = 0u;
     var least = 0.0;
-    for (var code = 0u; code < rolled(16u); code++) {
-        let size = i32((0xc8643210u >> (code % 8u * 4u)) & 15u);
-        let error = absolute(exact_sub(exact_mul(from_int(select(size, -size, code >= 8u)), scale), value));
+    for (var code = 0u; code < no_unroll(16u); code++) {
+        let level = i32((0xc8643210u >> (code % 8u * 4u)) & 15u);
+        let error = absolute(exact_sub(exact_mul(from_int(select(level, -level, code >= 8u)), scale), value));
         if (code == 0u || greater(least, error)) {
             best = code;
             least = error;

@@ -1,7 +1,7 @@
 // quantize_row_iq4_nl_impl without importances: codes are the nearest of 16 uneven levels,
-// and a part's scale is a least-squares fit in which x weighs x^2.
-const PART = 32u;
+// and a part's scale is a least-squares fit in which x has the weight x^2.
 {{ use("ops/from_float/parts") }}
+const PART = 32u;
 
 var<private> levels = array({{ out_kind.table.levels | join(", ") }});
 
@@ -16,22 +16,23 @@ fn nearest_level(value: f32) -> i32 {
 }
 
 fn code_with(part: u32, factor: f32) {
-    for (var i = part * PART; i < (part + 1u) * rolled(PART); i++) {
+    for (var i = part * PART; i < (part + 1u) * no_unroll(PART); i++) {
         codes[i] = nearest_level(exact_mul(factor, x[i]));
     }
 }
 
-// Without a search, the peak is put at the lowest level. With one, it is put at minus that, and then within 7 of it.
+// Without a search, the largest element is put at the lowest level.
+// With one, it is put at minus that, and then at each integer within 7 of the lowest level.
 fn fit_part(part: u32, search: bool) {
-    let peak = signed_peak(part * PART, PART);
+    let extreme = signed_max(part * PART, PART);
     var gain = 0.0;
-    let attempts = select(select(1, 16, search), 0, greater(NEGLIGIBLE, absolute(peak)));
+    let attempts = select(select(1, 16, search), 0, greater(NEGLIGIBLE, absolute(extreme)));
     for (var attempt = 0; attempt < attempts; attempt++) {
-        let guess = exact_div(1.0, exact_div(select(peak, negate(peak), search), from_int(levels[0])));
-        code_with(part, select(exact_div(from_int(attempt - 8 + levels[0]), peak), guess, attempt == 0));
+        let guess = exact_div(1.0, exact_div(select(extreme, negate(extreme), search), from_int(levels[0])));
+        code_with(part, select(exact_div(from_int(attempt - 8 + levels[0]), extreme), guess, attempt == 0));
         var cross = 0.0;
         var squares = 0.0;
-        for (var i = part * PART; i < (part + 1u) * rolled(PART); i++) {
+        for (var i = part * PART; i < (part + 1u) * no_unroll(PART); i++) {
             let level = from_int(levels[codes[i]]);
             let weighted = product3(x[i], x[i], level);
             cross = exact_add(cross, exact_mul(weighted, x[i]));

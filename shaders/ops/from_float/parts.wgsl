@@ -7,7 +7,7 @@ const NEGLIGIBLE = 1e-15;
 var<private> codes: array<i32, UNIT>;  // from 0 up
 var<private> scales: array<f32, PARTS>;
 
-// ggml's nearest_int, which adds 1.5 * 2^23 and takes the digits. It wraps what is too large.
+// ggml's nearest_int, which adds 1.5 * 2^23 and takes the mantissa. It wraps what is too large.
 fn nearest_by_adding(value: f32) -> i32 {
     return select(i32(bitcast<u32>(exact_add(value, 12582912.0)) & 0x7fffffu) - 0x400000, 0, is_nan(value));
 }
@@ -16,18 +16,18 @@ fn product3(a: f32, b: f32, c: f32) -> f32 {
     return exact_mul(exact_mul(a, b), c);
 }
 
-// The first scale of the largest size, with its sign.
-fn peak_scale() -> f32 {
-    var peak = 0.0;
+// The first scale of the largest magnitude, with its sign.
+fn signed_max_scale() -> f32 {
+    var extreme = 0.0;
     for (var part = 0u; part < PARTS; part++) {
-        peak = select(peak, scales[part], greater(absolute(scales[part]), absolute(peak)));
+        extreme = select(extreme, scales[part], greater(absolute(scales[part]), absolute(extreme)));
     }
-    return peak;
+    return extreme;
 }
 
 // Codes a part anew for its scale as it is stored. If that is zero, the codes from the fit remain.
 fn recode(part: u32, scale: f32, offset: f32, lowest: i32, highest: i32) {
-    for (var i = part * PART; i < (part + 1u) * rolled(PART) && magnitude(scale) != 0u; i++) {
+    for (var i = part * PART; i < (part + 1u) * no_unroll(PART) && magnitude(scale) != 0u; i++) {
         codes[i] = clamp(nearest_by_adding(exact_div(exact_add(x[i], offset), scale)), lowest, highest) - lowest;
     }
 }

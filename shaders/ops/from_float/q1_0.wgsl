@@ -1,4 +1,4 @@
-// quantize_row_q1_0_ref: the mean size, summed in order in f32, and a bit for each element that is at least zero.
+// quantize_row_q1_0_ref: the mean magnitude, summed in order in f32, and a bit for each element that is at least zero.
 
 fn quantize() {
     var sum = 0.0;

@@ -1,8 +1,8 @@
 // quantize_row_q5_K_ref.
+{{ use("ops/from_float/six_bit_scales") }}
 const TOP = 31;
 const FIRST_TRY = -0.5;
 const TRIES = 16;
-{{ use("ops/from_float/six_bit_scales") }}
 
 fn quantize() {
     fit_and_put_scales();

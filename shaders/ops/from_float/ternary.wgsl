@@ -1,14 +1,15 @@
-// What quantize_row_tq1_0_ref and _tq2_0_ref share: the largest size, which ends the block, and lroundf(x / size) + 1.
+// What quantize_row_tq1_0_ref and _tq2_0_ref share: amax, the largest magnitude, ends the block,
+// and a code is lroundf(x / amax) + 1.
 {{ use("libm/rounding") }}
 
 // Gives the inverse. A NaN makes the running maximum start again.
-fn put_size() -> f32 {
-    var size = 0.0;
+fn put_amax() -> f32 {
+    var amax = 0.0;
     for (var i = 0u; i < UNIT; i++) {
-        size = x86_max(size, absolute(x[i]));
+        amax = x86_max(amax, absolute(x[i]));
     }
-    put_bits(OUT_SIZE - 2u, 0u, to_half(size));
-    return inverse_or_zero(size);
+    put_bits(OUT_SIZE - 2u, 0u, to_half(amax));
+    return inverse_or_zero(amax);
 }
 
 // Only the low byte is right: the CPU rounds to 64 bits, and the products beyond 2^31 all end in zeros.

@@ -3,7 +3,7 @@
 {{ use("ops/from_float/ternary") }}
 
 fn quantize() {
-    let factor = put_size();
+    let factor = put_amax();
     for (var byte = 0u; byte < 52u; byte++) {
         let start = select(0u, select(32u, 48u, byte >= 48u), byte >= 32u);
         let stride = select(32u, select(16u, 4u, byte >= 48u), byte >= 32u);

@@ -1,5 +1,5 @@
 // ggml_compute_forward_add_id: each row of `a` plus the row of `b` that is numbered for it, if there is one.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ use("ops/row_number") }}
 {{ use("view/load", view="a") }}
 {{ use("view/load", view="b") }}

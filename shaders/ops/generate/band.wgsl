@@ -1,5 +1,5 @@
 // ggml_compute_forward_tri and _diag: `a`, which may be one row, where column minus row is in a range, and else zeros.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ use("view/load_bits", view="a") }}
 
 fn bits_at(index: vec4u) -> u32 {

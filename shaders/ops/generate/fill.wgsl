@@ -1,5 +1,5 @@
 // ggml_compute_forward_fill.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ use("view/convert", view="out") }}
 
 fn bits_at(index: vec4u) -> u32 {

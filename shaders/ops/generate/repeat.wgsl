@@ -1,5 +1,5 @@
 // ggml_compute_forward_repeat.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ use("view/load_bits", view="a") }}
 
 fn bits_at(index: vec4u) -> u32 {

@@ -1,7 +1,8 @@
-// The layout of quantized activations, and of weights unpacked for tiles. Rows are padded with zeros to `runs` runs.
+// The layout of quantized activations, and of weights unpacked for tiles. A quad is four words.
+// Rows are padded with zeros to whole superblocks, which makes `params.subblocks` subblocks.
 //
-// A run of 32 activations is 32 signed codes and these words:
-const FAST_SCALE = 0u;  // the scale, or NaN if the run needs exact arithmetic
+// A subblock of activations is 32 signed codes and these words:
+const FAST_SCALE = 0u;  // the scale, or NaN if the subblock needs exact arithmetic
 const SCALE = 1u;
 const SUMS = 2u;  // of all the codes, and of the first 16, as two 16-bit integers; for Q8_1 its scaled sum
 const FLOAT_SUM = 3u;  // of all the codes; for tiles only
@@ -21,30 +22,32 @@ fn first_quad(index: vec4u, ne: vec4u) -> u32 {
     return ((index.w * ne.z + index.z) * padded(ne.y) + index.y - in_panel) * params.subblocks * 3u + in_panel;
 }
 
-// For tiles, a run is three quads, and panels of `width` rows interleave them.
-fn quad_of(first: u32, run: u32, part: u32) -> u32 {
-    return first + (run * 3u + part) * params.width;
+// For tiles, a subblock is three quads, and panels of `width` rows interleave them.
+fn quad_of(first: u32, subblock: u32, part: u32) -> u32 {
+    return first + (subblock * 3u + part) * params.width;
 }
 
-// A row that stands alone is spans of 8 runs. A quad holds one word of each of four runs: the codes lane by lane,
-// the fast scales, and the sums. A spare quad starts each span in other banks. The scales follow the last span.
+// For mul_mat_vec the width is 1, and a row is a series of superblocks. Each of their quads holds one word of four
+// subblocks: the codes lane by lane, then the fast scales, then the sums. A spare quad starts the next superblock in
+// other banks of workgroup memory. The exact scales follow the last superblock.
 const SCALES_QUAD = 16u;
 const SUMS_QUAD = 18u;
-const SPAN_QUADS = 21u;
+const SUPERBLOCK_QUADS = 21u;
 
-fn span_word(first: u32, run: u32, quad: u32) -> u32 {
-    return (first + run / 8u * SPAN_QUADS + quad) * 4u + run % 4u;
+fn superblock_word(first: u32, subblock: u32, quad: u32) -> u32 {
+    return (first + subblock / 8u * SUPERBLOCK_QUADS + quad) * 4u + subblock % 4u;
 }
 
-fn codes_word(first: u32, run: u32, lane: u32) -> u32 {
-    let alone = span_word(first, run, run % 8u / 4u * 8u + lane);
-    return select(quad_of(first, run, lane / 4u) * 4u + lane % 4u, alone, params.width == 1u);
+fn codes_word(first: u32, subblock: u32, lane: u32) -> u32 {
+    let untiled = superblock_word(first, subblock, subblock % 8u / 4u * 8u + lane);
+    return select(quad_of(first, subblock, lane / 4u) * 4u + lane % 4u, untiled, params.width == 1u);
 }
 
-fn field_word(first: u32, run: u32, field: u32) -> u32 {
-    var alone = span_word(first, run, select(SUMS_QUAD, SCALES_QUAD, field == FAST_SCALE) + run % 8u / 4u);
+fn field_word(first: u32, subblock: u32, field: u32) -> u32 {
+    let quad = select(SUMS_QUAD, SCALES_QUAD, field == FAST_SCALE) + subblock % 8u / 4u;
+    var untiled = superblock_word(first, subblock, quad);
     if (field == SCALE) {
-        alone = (first + params.subblocks / 8u * SPAN_QUADS) * 4u + run;
+        untiled = (first + params.subblocks / 8u * SUPERBLOCK_QUADS) * 4u + subblock;
     }
-    return select(quad_of(first, run, 2u) * 4u + field, alone, params.width == 1u);
+    return select(quad_of(first, subblock, 2u) * 4u + field, untiled, params.width == 1u);
 }

@@ -1,5 +1,5 @@
 // Stores a final sum after the element-wise ops that follow the product, each rounded as it is when it runs alone.
-// ops/fusion/epilogues.py supplies them.
+// plan/epilogues.py supplies them.
 {% for formula in epilogue %}
 {{ use(formula.file) }}
 {% if formula.kind == "binary" %}
@@ -15,7 +15,8 @@ fn finish(index: vec4u, sum: f32) {
 {% for formula in epilogue %}
 {% if formula.kind == "binary" %}
     {% set i = loop.index0 %}
-    let at{{ i }} = address(params.operand{{ i }}, vec4u(number / params.repeats{{ i }} % params.operand{{ i }}.ne.x, 0u, 0u, 0u));
+    let element{{ i }} = number / params.repeats{{ i }} % params.operand{{ i }}.ne.x;
+    let at{{ i }} = address(params.operand{{ i }}, vec4u(element{{ i }}, 0u, 0u, 0u));
     value = {{ formula.call("value", "operand%d_load(at%d)" % (i, i)) }};
 {% else %}
     value = {{ formula.call("value") }};

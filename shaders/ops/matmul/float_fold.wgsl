@@ -1,4 +1,4 @@
-// Adds an output's chains in the CPU's order. The including kernel supplies `chain_sum`.
+// Adds an output's chains in float_order's tree, with a stack of finished subtrees. The kernel supplies `chain_sum`.
 fn fold(output: u32, at: vec2u) -> f32 {
     return fold_subtree(output, at, 0u, chains());
 }

@@ -1,4 +1,5 @@
-// Lays one operand out for float_tiled, as panels of [leaf][step][128 rows] in f32.
+// Lays one operand out for float_tiled, as panels of [leaf][step][128 rows] in f32. ggml has no such step, beyond
+// converting b to the type of its vec_dot.
 // Chains are padded with -0 times +0, which changes no sum. Values too small for fast arithmetic become NaN.
 {{ use("ops/matmul/float_order") }}
 {{ use("ops/matmul/float_operands") }}
@@ -15,7 +16,7 @@ fn item_place(item: u32) -> vec2u {
 {% endif %}
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let view = params.{{ operand }};
     let items = chains() * params.padded;
     let parts = ceil_div(items, 16u);

@@ -1,4 +1,4 @@
-// What the fast kernels share. A workgroup sums all the chains of its outputs into "out", for float_repair;
+// What the tuned float kernels share. A workgroup sums all the chains of its outputs into "out", for float_repair;
 // or, if K is split, one chain into "temp", for float_finalize.
 {{ use("ops/matmul/float_outputs") }}
 {% if split %}
@@ -20,7 +20,9 @@ fn store_part(index: vec4u, first_leaf: u32, sum: f32) {
 }
 
 fn step4(x: vec4f, v: f32, sum: vec4f) -> vec4f {
-    return vec4f(fast_step(x.x, v, sum.x), fast_step(x.y, v, sum.y), fast_step(x.z, v, sum.z), fast_step(x.w, v, sum.w));
+    return vec4f(
+        fast_step(x.x, v, sum.x), fast_step(x.y, v, sum.y), fast_step(x.z, v, sum.z), fast_step(x.w, v, sum.w),
+    );
 }
 
 fn add4(a: vec4f, b: vec4f) -> vec4f {

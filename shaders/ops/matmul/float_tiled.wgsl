@@ -1,5 +1,5 @@
-// Any float order on a tile of 128 x 128 outputs. It sums one chain after another from float_pack's panels,
-// and adds each to those before it as float_fold does. A thread holds 8 x 8 outputs.
+// ggml_compute_forward_mul_mat for floats, in float_order's order, on a tile of 128 x 128 outputs. A thread holds
+// 8 x 8. It sums one chain after another from float_pack's panels, and adds each to those before it as float_fold does.
 // A convolution's patches have no panels: they are gathered from the image, a stage at a time.
 {{ use("ops/matmul/float_order") }}
 {{ use("ops/matmul/tile") }}
@@ -22,7 +22,7 @@ var<workgroup> b_stage: array<vec4f, STAGE>;
 alias Sums = array<vec4f, 16>;
 
 {% if patches %}
-// A quad of patches is 32 apart, so that neighbouring threads read neighbouring pixels.
+// A quad's four patches are 32 apart, so that neighbouring threads read neighbouring pixels.
 fn column_of(quad: u32, part: u32) -> u32 { return quad + 32u * part; }
 
 fn gathered(corners: array<vec4u, 4>, tap: vec4u) -> vec4f {
@@ -32,9 +32,9 @@ fn gathered(corners: array<vec4u, 4>, tap: vec4u) -> vec4f {
 fn column_of(quad: u32, part: u32) -> u32 { return 4u * quad + part; }
 {% endif %}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let tile = tile_of(group / parts(), vec2u(128u));
-    let seat = seat_of(thread);
+    let position = tile_position(thread);
 {% if "ids" in types %}
     if (!is_chosen(tile.first.zw)) { return; }
 {% endif %}
@@ -44,7 +44,11 @@ fn run(group: u32, thread: u32) {
     let own = first_leaf * stages * STAGE + thread % STAGE;  // the thread's first quad in a panel
     let a_start = tile.row_panel * chains() * stages * STAGE + own;
 {% if patches %}
-    let corners = array({% for i in range(4) %}corner_of(tile.first.y + column_of(thread % 32u, {{ i }}u), tile.first.z), {% endfor %});
+    let corners = array(
+        {% for i in range(4) %}
+        corner_of(tile.first.y + column_of(thread % 32u, {{ i }}u), tile.first.z),
+        {% endfor %}
+    );
 {% else %}
     let b_start = tile.column_panel * chains() * stages * STAGE + own;
 {% endif %}
@@ -87,8 +91,8 @@ fn run(group: u32, thread: u32) {
             {% endif %}
             {% endfor %}
             {% call repeat("step", depth) %}
-            let x = array(a_stage[step * 32u + seat.x], a_stage[step * 32u + seat.x + 16u]);
-            let v = array(b_stage[step * 32u + seat.y], b_stage[step * 32u + seat.y + 16u]);
+            let x = array(a_stage[step * 32u + position.x], a_stage[step * 32u + position.x + 16u]);
+            let v = array(b_stage[step * 32u + position.y], b_stage[step * 32u + position.y + 16u]);
             {% for i in range(16) %}
             sums[{{ i }}] = step4(x[{{ i % 2 }}], v[{{ i // 8 }}][{{ i // 2 % 4 }}], sums[{{ i }}]);
             {% endfor %}
@@ -104,8 +108,8 @@ fn run(group: u32, thread: u32) {
     }
     subtrees[count] = sums;  // indexing `sums` itself would move it out of registers
     for (var i = 0u; i < 64u; i++) {
-        let row = 4u * seat.x + i % 4u + i / 4u % 2u * 64u;
-        let column = column_of(seat.y + i / 32u * 16u, i / 8u % 4u);
+        let row = 4u * position.x + i % 4u + i / 4u % 2u * 64u;
+        let column = column_of(position.y + i / 32u * 16u, i / 8u % 4u);
         store_part(tile.first + vec4u(row, column, 0u, 0u), first_leaf, subtrees[count][i / 4u][i % 4u]);
     }
 }

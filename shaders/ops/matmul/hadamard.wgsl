@@ -6,7 +6,7 @@
 const SIZE = {{ size }}u;
 var<workgroup> values: array<f32, SIZE>;
 
-// The element that the nth value of the dispatch is. Those that meet in these rounds are neighbours.
+// The index of the dispatch's nth value. Values are numbered so that those that meet in these rounds are neighbours.
 fn index_of(n: u32) -> vec4u {
     let rest = n >> params.levels;
     let low = extractBits(rest, 0u, params.done);
@@ -14,7 +14,7 @@ fn index_of(n: u32) -> vec4u {
     return unravel(element, params.out.ne);
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     for (var i = thread; i < SIZE; i += THREADS) {
         let index = min(index_of(group * SIZE + i), params.out.ne - 1u);
         if (params.done == 0u) {

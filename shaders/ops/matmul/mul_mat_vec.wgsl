@@ -1,15 +1,14 @@
-// What the quantized products with few columns share.
-// Eight threads take a row, and bring it through workgroup memory a stage at a time, with the column's part.
-// With `direct`, each thread takes its own span of the row straight into registers.
-// The including kernel supplies `add_stage` and `row_total`.
+// What the quantized products with few columns share. Eight threads take a row, and bring it through workgroup memory
+// a stage at a time, together with that part of the column. With `direct`, each thread loads its own superblock of
+// the row straight into registers. The kernel supplies `add_stage`, `row_total` and `staged_word`.
 {{ use("ops/matmul/block_plain", staged=true) }}
 {{ binding("addend", "f32") if "addend" in types else "" }}
 
 const ROWS = THREADS / 8u;
-const STAGE_SPANS = {{ stage_superblocks }}u;
-const SPAN_BYTES = {{ types.a.row_size(256) }}u;
+const STAGE_SUPERBLOCKS = {{ stage_superblocks }}u;
+const SUPERBLOCK_BYTES = {{ types.a.row_size(256) }}u;
 const ALIGNED = {{ aligned }};  // whether every row starts on a quad
-const RAGGED = {{ ragged }};  // whether a row ends inside a span
+const RAGGED = {{ ragged }};  // whether a row ends inside a superblock
 {% set row_loads = ((stage_superblocks * types.a.row_size(256) + (0 if aligned else 15) + 127) // 128) %}
 {% set column_loads = (stage_superblocks * 21 + threads - 1) // threads %}
 const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones start each row in other banks
@@ -18,39 +17,47 @@ const ROW_PITCH = {{ row_loads * 8 + 2 }}u;  // in quads; the two spare ones sta
 var<workgroup> staged_rows: array<u32, ROWS * ROW_PITCH * 4u>;
 {% endif %}
 var<workgroup> staged_column: array<vec4u, {{ column_loads }}u * THREADS>;
-var<private> of_row: array<vec4u, {{ row_loads }}>;
-var<private> of_column: array<vec4u, {{ column_loads }}>;
+var<private> row_quads: array<vec4u, {{ row_loads }}>;
+var<private> column_quads: array<vec4u, {{ column_loads }}>;
 
 // Loads past the end of a row repeat its last quad. The column is loaded here too, because a later load
 // would wait behind other threads' misses even when it hits the cache.
-fn load_stage(row: u32, column: u32, span: u32, thread: u32) {
-    let last = (row + params.a.ne.x / 32u / BLOCK_RUNS * BLOCK_SIZE - 1u) / 16u;
+fn load_stage(row: u32, column: u32, superblock: u32, thread: u32) {
+    let last = (row + params.a.ne.x / 32u / BLOCK_SUBBLOCKS * BLOCK_SIZE - 1u) / 16u;
     {% call repeat("i", row_loads) %}
-    of_row[i] = a[min((row + span * SPAN_BYTES) / 16u + {{ "thread % 8u * (SPAN_BYTES / 16u) + i" if direct else "thread % 8u + 8u * i" }}, last)];
+    let first = (row + superblock * SUPERBLOCK_BYTES) / 16u;
+    {% if direct %}
+    row_quads[i] = a[min(first + thread % 8u * (SUPERBLOCK_BYTES / 16u) + i, last)];
+    {% else %}
+    row_quads[i] = a[min(first + thread % 8u + 8u * i, last)];
+    {% endif %}
     {% endcall %}
     {% call repeat("i", column_loads) %}
-    of_column[i] = columns[column + min(span * SPAN_QUADS + thread + i * THREADS, params.subblocks * 3u - 1u)];
+    let quad = superblock * SUPERBLOCK_QUADS + thread + i * THREADS;
+    column_quads[i] = columns[column + min(quad, params.subblocks * 3u - 1u)];
     {% endcall %}
 }
 
-fn keep_stage(thread: u32) {
+// Moves what load_stage loaded to workgroup memory.
+fn store_stage(thread: u32) {
 {% if not direct %}
     {% call repeat("i", row_loads * 4) %}
-    staged_rows[(thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = of_row[i / 4u][i % 4u];
+    staged_rows[(thread / 8u * ROW_PITCH + thread % 8u + i / 4u * 8u) * 4u + i % 4u] = row_quads[i / 4u][i % 4u];
     {% endcall %}
 {% endif %}
     {% call repeat("i", column_loads) %}
-    staged_column[thread + i * THREADS] = of_column[i];
+    staged_column[thread + i * THREADS] = column_quads[i];
     {% endcall %}
 }
 
 // A block of the thread's row, `bytes` into the stage.
 fn staged_block(row: u32, bytes: u32, thread: u32) -> Block {
     let at = bytes + select(row % 16u, 0u, ALIGNED);
-    return Block(true, thread / 8u * ROW_PITCH * 4u + at / 4u, select(at & (2u + BLOCK_SIZE % 2u), 0u, ALIGNED && SPAN_BYTES % 4u == 0u));
+    let word = thread / 8u * ROW_PITCH * 4u + at / 4u;
+    return Block(true, word, select(at & (2u + BLOCK_SIZE % 2u), 0u, ALIGNED && SUPERBLOCK_BYTES % 4u == 0u));
 }
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.out.ne;
 {% if single_column %}
     let index = vec4u(group * ROWS + thread / 8u, 0u, 0u, 0u);
@@ -68,33 +75,34 @@ fn run(group: u32, thread: u32) {
 {% if "addend" in types %}
     let added = addend[address(params.addend, min(index, ne - 1u)) / 4u];
 {% endif %}
-    let runs = summed_runs();
+    let subblocks = summed_subblocks();
 
     var sums = vec2f(from_bits(0u));
 {% if not direct %}
     load_stage(row, column, 0u, thread);
 {% endif %}
-    for (var span = 0u; span * 8u < runs; span += STAGE_SPANS) {
+    for (var superblock = 0u; superblock * 8u < subblocks; superblock += STAGE_SUPERBLOCKS) {
 {% if direct %}
-        load_stage(row, column, span, thread);
+        load_stage(row, column, superblock, thread);
 {% endif %}
-        keep_stage(thread);
+        store_stage(thread);
         workgroupBarrier();
 {% if not direct %}
-        load_stage(row, column, span + STAGE_SPANS, thread);  // while this one is summed
+        load_stage(row, column, superblock + STAGE_SUPERBLOCKS, thread);  // while this one is summed
 {% endif %}
-        sums = add_stage(sums, row, min(runs - span * 8u, STAGE_SPANS * 8u), thread);
+        sums = add_stage(sums, row, min(subblocks - superblock * 8u, STAGE_SUPERBLOCKS * 8u), thread);
         workgroupBarrier();
     }
     let total = row_total(sums, thread);
     if (thread % 8u == 0u && index.x < ne.x) {
-        {% set finished = "exact_add(add_odd_block(index, %s), added)" if "addend" in types else "add_odd_block(index, %s)" %}
-        // Stored in haste first, so that the usual way jumps over no code.
-        in_haste = true;
+        {% set finished = "add_odd_block(index, %s)" %}
+        {% set finished = "exact_add(" ~ finished ~ ", added)" if "addend" in types else finished %}
+        // A speculative store comes first, so that the usual path jumps over no code.
+        speculating = true;
         store(index, {{ finished % "total" }});
-        in_haste = false;
-        if (spoilt || is_nan(total)) {
-            store(index, {{ finished % "whole_output(index)" }});
+        speculating = false;
+        if (needs_retry || is_nan(total)) {
+            store(index, {{ finished % "plain_total(index)" }});
         }
     }
 }

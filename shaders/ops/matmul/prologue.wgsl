@@ -1,7 +1,8 @@
-// Where a quantizer's values come from: the view `b`, or a fused op on it. `index` is that of the first of EACH.
-// Every thread of the workgroup calls `activations`.
+// Where a quantizer's values come from: the view `b`, or an op on it that was fused in as a prologue.
+// Every thread of the workgroup calls `activations`, with the index of the first of its `each` values.
 {% macro load(name, at) -%}
-{% if each == 4 %}{{ name }}[{{ at }} / 16u]{% else %}vec4f({{ name }}[{{ at }} / 16u][{{ at }} / 4u % 4u], vec3f()){% endif %}
+{% if each == 4 %}{{ name }}[{{ at }} / 16u]
+{%- else %}vec4f({{ name }}[{{ at }} / 16u][{{ at }} / 4u % 4u], vec3f()){% endif %}
 {%- endmacro %}
 
 {% if not prologue %}
@@ -47,7 +48,7 @@ fn activations(thread: u32, index: vec4u) -> vec4f {
 fn activations(thread: u32, index: vec4u) -> vec4f {
     var x = {{ load("b", "address(params.b, index)") }};
     var ups = {{ load("up", "address(params.up, index)") }};
-    for (var i = 0u; i < EACH; i++) {
+    for (var i = 0u; i < PER_THREAD; i++) {
         x[i] = {{ formula.call("x[i]", "ups[i]", in_tail="false") }};
     }
     return x;

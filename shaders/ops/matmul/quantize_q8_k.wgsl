@@ -5,7 +5,7 @@
 
 {% if by_four %}
 // The CPU's own steps: eight lanes keep a running maximum, and whether a positive element reached it.
-fn peak_beside_nan() -> f32 {
+fn signed_max_with_nan() -> f32 {
     var largest: array<f32, 8>;
     var positive: array<bool, 8>;
     for (var n = 0u; n < 64u; n++) {
@@ -13,7 +13,7 @@ fn peak_beside_nan() -> f32 {
         let first = n / 8u * 32u + lane;
         var top = largest[lane];
         for (var i = first; i < first + 32u; i += 8u) {
-            top = x86_max(top, size_of(i));
+            top = x86_max(top, abs_value(i));
         }
         positive[lane] = positive[lane] && equal(largest[lane], top);
         for (var i = first; i < first + 32u; i += 8u) {
@@ -21,54 +21,54 @@ fn peak_beside_nan() -> f32 {
         }
         largest[lane] = top;
     }
-    let peak = x86_max8(largest);
+    let extreme = x86_max8(largest);
     for (var lane = 0u; lane < 8u; lane++) {
-        if (positive[lane] && equal(largest[lane], peak)) {
-            return peak;
+        if (positive[lane] && equal(largest[lane], extreme)) {
+            return extreme;
         }
     }
-    return negate(peak);
+    return negate(extreme);
 }
 
-// Of two equal magnitudes the positive one wins. A NaN wins too, and sends the block to peak_beside_nan.
-fn find_peak(thread: u32, x: vec4f) -> f32 {
+// Of two equal magnitudes the positive one wins. A NaN wins too, and sends the block to signed_max_with_nan.
+fn signed_max(thread: u32, x: vec4f) -> f32 {
     var key = 0u;
     {% for i in range(256 // threads) %}
     key = max(key, (magnitude(x[{{ i }}]) << 1u) | (~bitcast<u32>(x[{{ i }}]) >> 31u));
     {% endfor %}
     key = highest_of_threads(thread, key);
-    let peak = bitcast<f32>((key >> 1u) | (~key << 31u));
-    if (is_rare(is_nan(peak))) {
-        return peak_beside_nan();
+    let extreme = bitcast<f32>((key >> 1u) | (~key << 31u));
+    if (takes_slow_path(is_nan(extreme))) {
+        return signed_max_with_nan();
     }
-    return peak;
+    return extreme;
 }
 
 fn code_of(x: f32, factor: f32) -> i32 {
     return rounded(exact_mul(x, factor));
 }
 {% else %}
-var<workgroup> first_peak: atomic<u32>;
+var<workgroup> first_max_index: atomic<u32>;
 
 // The first of equal magnitudes wins, and a NaN never does.
-fn find_peak(thread: u32, x: vec4f) -> f32 {
-    var size = 0u;
-    var place = 0u;
+fn signed_max(thread: u32, x: vec4f) -> f32 {
+    var bits = 0u;
+    var index = 0u;
     {% for i in range(256 // threads) %}
-    if (magnitude(x[{{ i }}]) > size && !is_nan(x[{{ i }}])) {
-        size = magnitude(x[{{ i }}]);
-        place = thread * EACH + {{ i }}u;
+    if (magnitude(x[{{ i }}]) > bits && !is_nan(x[{{ i }}])) {
+        bits = magnitude(x[{{ i }}]);
+        index = thread * PER_THREAD + {{ i }}u;
     }
     {% endfor %}
     if (thread == 0u) {
-        atomicStore(&first_peak, 255u);
+        atomicStore(&first_max_index, 255u);
     }
-    let largest = highest_of_threads(thread, size);
-    if (size == largest && size != 0u) {
-        atomicMin(&first_peak, place);
+    let largest = highest_of_threads(thread, bits);
+    if (bits == largest && bits != 0u) {
+        atomicMin(&first_max_index, index);
     }
     workgroupBarrier();
-    return select(values[atomicLoad(&first_peak)], 0.0, largest == 0u);
+    return select(values[atomicLoad(&first_max_index)], 0.0, largest == 0u);
 }
 
 // ggml's nearest_int reads the low bits of x + 1.5 * 2^23: a NaN's payload, or zero after an overflow.
@@ -80,14 +80,15 @@ fn code_of(x: f32, factor: f32) -> i32 {
 {% endif %}
 
 fn quantize(thread: u32, x: vec4f) -> Quantized {
-    let peak = find_peak(thread, x);
-    let empty = magnitude(peak) == 0u;
-    let factor = quotient_or_zero(-127.0, peak);
+    let extreme = signed_max(thread, x);
+    let empty = magnitude(extreme) == 0u;
+    let factor = quotient_or_zero(-127.0, extreme);
     var whole = vec4i();
-    for (var i = 0u; i < EACH; i++) {
-        whole[i] = select(code_of(values[thread * EACH + i], factor), 0, empty && {{ not by_four }});
+    for (var i = 0u; i < PER_THREAD; i++) {
+        whole[i] = select(code_of(values[thread * PER_THREAD + i], factor), 0, empty && {{ not by_four }});
     }
-    // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126, and no sum of such terms is subnormal.
+    // From 2^-76 up, the scale times an eighth of an f16 is a multiple of 2^-126,
+    // and no sum of such terms is subnormal.
     let scale = select(exact_div(1.0, select(factor, 1.0, empty)), 0.0, empty);
     return Quantized(whole, scale, FLUSHES && is_below(scale, -76));
 }

@@ -1,8 +1,10 @@
 // What the tiled kernels share: which tile a workgroup takes, and which part of it a thread takes.
-
+{{ use("ops/tile_position") }}
 {% if "ids" in types %}
 {{ use("ops/experts/choice") }}
 {% endif %}
+{{ binding("out", "f32") }}
+
 struct Tile {
     first: vec4u,  // the index of its first output
     row_panel: u32,
@@ -21,9 +23,6 @@ fn tile_of(group: u32, size: vec2u) -> Tile {
         (at.w * ne.z + at.z) * tiles.y + at.y,
     );
 }
-
-{{ use("seat") }}
-{{ binding("out", "f32") }}
 
 fn store_in_tile(tile: Tile, row: u32, column: u32, value: f32) {
     let index = tile.first + vec4u(row, column, 0u, 0u);

@@ -4,10 +4,10 @@
 {{ use("view/load", view=name) }}
 {% endfor %}
 
-fn first_state(place: Place) -> u32 {
-    return params.state.start + 4u * head_word(place);
+fn first_state(position: Position) -> u32 {
+    return params.state.start + 4u * head_word(position);
 }
 
-fn row_inputs(place: Place) -> vec4f {
-    return vec4f(v_load(at_token(params.v, place, place.row)));
+fn row_inputs(position: Position) -> vec4f {
+    return vec4f(v_load(at_token(params.v, position, position.row)));
 }

@@ -7,15 +7,21 @@ const K = 2u;
 const A = 3u;
 const B = 4u;
 
-fn head_inputs(place: Place, i: u32) -> array<f32, VECTORS> {
-    return array({% for name in "rwkab" %}{{ name }}_load(at_token(params.{{ name }}, place, i)), {% endfor %});
+fn head_inputs(position: Position, i: u32) -> array<f32, VECTORS> {
+    return array(
+        r_load(at_token(params.r, position, i)),
+        w_load(at_token(params.w, position, i)),
+        k_load(at_token(params.k, position, i)),
+        a_load(at_token(params.a, position, i)),
+        b_load(at_token(params.b, position, i)),
+    );
 }
 
-fn advance(place: Place, inputs: vec4f) -> f32 {
-    let recalled = row_dot(own, A);
+fn advance(position: Position, inputs: vec4f) -> f32 {
+    let recalled = row_dot(row_part, A);
     {% call repeat("slot", length // 8) %}
-    let decayed = exact_fma(own[slot], vector_at(W, slot), exact_mul(inputs.x, vector_at(K, slot)));
-    own[slot] = exact_fma(recalled, vector_at(B, slot), decayed);
+    let decayed = exact_fma(row_part[slot], vector_at(W, slot), exact_mul(inputs.x, vector_at(K, slot)));
+    row_part[slot] = exact_fma(recalled, vector_at(B, slot), decayed);
     {% endcall %}
-    return row_dot(own, R);
+    return row_dot(row_part, R);
 }

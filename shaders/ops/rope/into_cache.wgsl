@@ -1,40 +1,41 @@
-// ROPE of the queries, if there are any; ROPE of the keys into their cache; and SET_ROWS of the values into theirs.
+// ggml_compute_forward_rope_flt and ggml_compute_forward_set_rows, fused: it rotates the queries, if there are any, as
+// apply.wgsl does; rotates the keys into their f16 cache; and stores the values in theirs.
 // A thread takes two elements of one of them.
 {{ use("ops/rope/turn") }}
 {% for name in "qkv" if name in types %}
 {{ use("view/load", view=name) }}
 {% endfor %}
 
-{% for kind in ("key", "value") %}
-{{ binding(kind ~ "_rows", "vec2u") }}
-{{ binding("out_%ss" % kind, "atomic<u32>") }}
+{% for cache in ("key", "value") %}
+{{ binding(cache ~ "_rows", "vec2u") }}
+{{ binding("out_%ss" % cache, "atomic<u32>") }}
 
 // A row number that is out of range is skipped, as in set_rows.
-fn store_{{ kind }}(row: vec2u, element: u32, x: f32) {
-    if (row.y == 0u && row.x < params.out_{{ kind }}s.ne.y) {
-        let at = address(params.out_{{ kind }}s, vec4u(element, row.x, 0u, 0u));
-        atomicAnd(&out_{{ kind }}s[at / 4u], 0xffff0000u >> ((at & 2u) * 8u));
-        atomicOr(&out_{{ kind }}s[at / 4u], to_half(x) << ((at & 2u) * 8u));
+fn store_{{ cache }}(row: vec2u, element: u32, x: f32) {
+    if (row.y == 0u && row.x < params.out_{{ cache }}s.ne.y) {
+        let at = address(params.out_{{ cache }}s, vec4u(element, row.x, 0u, 0u));
+        atomicAnd(&out_{{ cache }}s[at / 4u], 0xffff0000u >> ((at & 2u) * 8u));
+        atomicOr(&out_{{ cache }}s[at / 4u], to_half(x) << ((at & 2u) * 8u));
     }
 }
 {% endfor %}
 {{ binding("out", "f32") if "q" in types else "" }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let ne = params.k.ne;
     let heads = ne.y{{ " + params.q.ne.y" if "q" in types else "" }};
-    let turning = ne.x / 2u * heads;
-    let place = unravel(group * THREADS + thread, vec4u(turning + params.v.ne.x / 2u, ne.z, 1u, 1u));
+    let rotating = ne.x / 2u * heads;
+    let place = unravel(group * THREADS + thread, vec4u(rotating + params.v.ne.x / 2u, ne.z, 1u, 1u));
     let token = place.y;
     if (place.w > 0u) {
         return;
     }
     // Loaded first, so that they arrive together with the elements.
-    {% for kind in ("key", "value") %}
-    let {{ kind }}_row = {{ kind }}_rows[address(params.{{ kind }}_rows, vec4u(token, 0u, 0u, 0u)) / 8u];
+    {% for cache in ("key", "value") %}
+    let {{ cache }}_row = {{ cache }}_rows[address(params.{{ cache }}_rows, vec4u(token, 0u, 0u, 0u)) / 8u];
     {% endfor %}
-    if (place.x >= turning) {
-        let element = 2u * (place.x - turning);
+    if (place.x >= rotating) {
+        let element = 2u * (place.x - rotating);
         let at = address(params.v, vec4u(element, token, 0u, 0u));
         let x = vec2f(v_load(at), v_load(at + 4u));
         store_value(value_row, element, x.x);
@@ -54,7 +55,7 @@ fn run(group: u32, thread: u32) {
         x = vec2f(q_load(at.x), q_load(at.y));
 {% endif %}
     }
-    let y = turned(x, slot, token);
+    let y = rotated(x, slot, token);
     if (head < ne.y) {
         store_key(key_row, head * ne.x + elements.x, y.x);
         store_key(key_row, head * ne.x + elements.y, y.y);

@@ -1,8 +1,8 @@
-// rotate_pairs, with the "table" that rope/table.wgsl wrote. The params are those of rope.Pairing.params.
+// rotate_pairs, with the "table" that rope/table.wgsl wrote. ops/rope.py supplies the params.
 {{ binding("table", "vec2f") }}
 
-// Slots are the pairs that turn, and then the elements that do not, two at a time.
-// These are the places in a row of a slot's two elements.
+// Slots are the pairs that rotate, and then the elements that do not, two at a time.
+// These are the indices in a row of a slot's two elements.
 fn slot_elements(slot: u32) -> vec2u {
     if (slot < params.pairs) {
         return vec2u(0u, params.distance) + params.first_turned + select(slot, 2u * slot, params.distance == 1u);
@@ -12,11 +12,11 @@ fn slot_elements(slot: u32) -> vec2u {
 }
 
 // The products with x.x are fused into the sums, except in the pairs that gcc's vector loop leaves over.
-fn turned(x: vec2f, slot: u32, token: u32) -> vec2f {
+fn rotated(x: vec2f, slot: u32, token: u32) -> vec2f {
     if (slot >= params.pairs) {
         return x;
     }
-    let turn = table[params.table.start / 8u + token * params.pairs + slot];
+    let turn = table[params.table.start / 8u + token * params.pairs + slot];  // (cos, sin)
     let second = vec2f(negate(exact_mul(x.y, turn.y)), exact_mul(x.y, turn.x));
 {% if unfused_tail %}
     if (slot >= params.fused_pairs) {

@@ -26,7 +26,7 @@ fn yarn_range() -> vec2f {
     return vec2f(x86_max(0.0, low), select(high, last, greater(high, last)));
 }
 
-fn yarn_angle(angle: f32, pair: u32) -> f32 {
+fn scaled_angle(angle: f32, pair: u32) -> f32 {
     let range = yarn_range();
     let width = x86_max(0.001, exact_sub(range.y, range.x));
     let along = x86_max(0.0, exact_div(exact_sub(from_int(i32(pair)), range.x), width));
@@ -34,6 +34,6 @@ fn yarn_angle(angle: f32, pair: u32) -> f32 {
     return exact_fma(exact_mul(params.freq_scale, angle), exact_sub(1.0, blend), exact_mul(angle, blend));
 }
 
-fn yarn_size() -> f32 {
+fn amplitude() -> f32 {
     return exact_mul(params.attn_factor, exact_fma(0.1, libm_logf(exact_div(1.0, params.freq_scale)), 1.0));
 }

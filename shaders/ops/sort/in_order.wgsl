@@ -126,7 +126,7 @@ fn split_ranges(length: u32) {
 }
 
 // std::sort, which every thread calls. After a NaN as a pivot the insertions can be long, so the threads take turns:
-// lavapipe counts loop iterations for each eight.
+// lavapipe leaves all loops after 65,535 iterations, which it counts for each eight threads together.
 fn introsort(thread: u32, length: u32) {
     if (thread == 0u) {
         split_ranges(length);

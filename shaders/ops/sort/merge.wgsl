@@ -1,8 +1,9 @@
-// Merges neighbouring sorted runs of `width` items. Each item finds by bisection how many of the other run precede it.
+// For ggml_compute_forward_argsort of long rows: merges neighbouring sorted tiles of `width` items.
+// Each item finds by bisection how many of the other tile precede it. No two items are equal, so any method would do.
 {{ binding("tiles", "vec2u") }}
 {{ binding("sorted", "vec2u") }}
 
-fn run(group: u32, thread: u32) {
+fn kernel(group: u32, thread: u32) {
     let n = group * THREADS + thread;
     if (n >= params.count) {
         return;

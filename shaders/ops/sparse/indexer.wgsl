@@ -1,6 +1,6 @@
 // ggml_compute_forward_lightning_indexer, given its dot products: one chain over the heads, of the products
 // that are positive times their weights, and then the mask.
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ use("ops/chain") }}
 {% for name in ("dots", "weights", "mask") %}
 {{ use("view/load", view=name) }}

@@ -1,6 +1,6 @@
 // What the modes of ggml_compute_forward_upscale_f32 share. No coordinate or weight is ever subnormal.
 {{ use("libm/rounding") }}
-{{ use("ops/generate/each") }}
+{{ use("ops/generate/per_element") }}
 {{ binding("a", "f32") }}
 
 // A piece's index in the whole result.

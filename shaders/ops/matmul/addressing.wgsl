@@ -1,12 +1,13 @@
-// Where an output's operands lie. An output's index is (row, column, batch, batch).
+// Where a product's output and its row of `a` lie. An output's index is (row, column, batch, batch).
 
 {% if stacked | default(1) > 1 %}
-// Several matrices count as one, and their results follow each other. This is the first row of the one
-// that holds a row, its number of rows, and its offset in `a`.
+// Several matrices are stacked into one, and their results follow each other.
+// For the matrix that holds a row, this gives its first row, its number of rows, and its offset in `a`.
 fn matrix_holding(row: u32) -> vec3u {
     var found = vec3u(0u, params.rows0, params.offset0);
 {% for i in range(1, stacked) %}
-    found = select(found, vec3u(params.first{{ i }}, params.rows{{ i }}, params.offset{{ i }}), row >= params.first{{ i }});
+    let matrix{{ i }} = vec3u(params.first{{ i }}, params.rows{{ i }}, params.offset{{ i }});
+    found = select(found, matrix{{ i }}, row >= params.first{{ i }});
 {% endfor %}
     return found;
 }
@@ -33,10 +34,12 @@ fn store(index: vec4u, value: f32) {
     }
 }
 {% else %}
-// The byte at which the output's row of a starts. Each matrix of a serves several batches in a row.
+const SINGLE_COLUMN = {{ single_column | default(false) }};
+
+// The byte at which the output's row of a starts. Each matrix of a is broadcast to consecutive batches.
 fn row_start(index: vec4u) -> u32 {
     let repeats = params.out.ne.zw / params.a.ne.zw;
-    return address(params.a, vec4u(0u, index.x, {{ "vec2u()" if single_column | default(false) else "index.zw / repeats" }}));
+    return address(params.a, vec4u(0u, index.x, select(index.zw / repeats, vec2u(), SINGLE_COLUMN)));
 }
 
 fn store(index: vec4u, value: f32) {
