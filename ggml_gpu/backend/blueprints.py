@@ -1,4 +1,4 @@
-"""The plan of one structure of segment, which serves wherever that structure lies."""
+"""The plan of one structure of subgraph, which serves wherever that structure lies."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.fallback import obstacle
-from ggml_gpu.backend.segments import Structure
+from ggml_gpu.backend.subgraphs import Structure
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.view import Memory
@@ -19,7 +19,7 @@ from ggml_gpu.runtime.routine import Place, Routine
 
 
 class Shared(NamedTuple):
-    """A dispatch that can be skipped if an earlier segment left its result in scratch."""
+    """A dispatch that can be skipped if an earlier subgraph left its result in scratch."""
 
     launch: int
     scratch: Memory

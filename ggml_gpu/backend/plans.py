@@ -1,4 +1,4 @@
-"""The plans of ggml's graphs. Only a segment whose structure is new is planned; the others are just bound in place."""
+"""The plans of ggml's graphs. Only a subgraph whose structure is new is planned; the others are just bound in place."""
 
 import functools
 import weakref
@@ -17,7 +17,7 @@ from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.fallback import compute_on_host
 from ggml_gpu.backend.flow import Flow
 from ggml_gpu.backend.host import Host
-from ggml_gpu.backend.segments import Segment, Segments
+from ggml_gpu.backend.subgraphs import Subgraph, Subgraphs
 from ggml_gpu.backend.submission import GraphPlan
 from ggml_gpu.backend.tensors import label_of
 from ggml_gpu.bridge.ggml.abi import Pointer
@@ -75,63 +75,63 @@ class Plans:
 
     def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
         target, flow = replace(self._executor.target, threads=threads), Flow(cgraph, self._cpu.library)
-        segments = Segments(flow, self._cpu.library, self._arenas, self._host.is_remote(cgraph))
+        subgraphs = Subgraphs(flow, self._cpu.library, self._arenas, self._host.is_remote(cgraph))
 
-        def planned(segment: Segment) -> Blueprint:
+        def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:
-                return label_of(int(flow.addresses[segment.nodes[index]]))
+                return label_of(int(flow.addresses[subgraph.nodes[index]]))
 
-            return Blueprint(segment.structure, self._executor, target, self._cpu, self._check, label)
+            return Blueprint(subgraph.structure, self._executor, target, self._cpu, self._check, label)
 
-        blueprints = [self._blueprints.fetch((one.structure, threads), planned, one) for one in segments.all]
-        content = flow.silent, *blueprints, *(segment.addresses for segment in segments.all)
-        return self._plans.fetch(content, partial(self._link, flow, segments, blueprints), target)
+        blueprints = [self._blueprints.fetch((one.structure, threads), planned, one) for one in subgraphs.all]
+        content = flow.silent, *blueprints, *(subgraph.addresses for subgraph in subgraphs.all)
+        return self._plans.fetch(content, partial(self._link, flow, subgraphs, blueprints), target)
 
-    def _link(self, flow: Flow, segments: Segments, blueprints: list[Blueprint], target: Target) -> GraphPlan:
+    def _link(self, flow: Flow, subgraphs: Subgraphs, blueprints: list[Blueprint], target: Target) -> GraphPlan:
         gpu, cpu = self._executor.gpu, self._cpu
-        placements = self._placed(segments.all, blueprints)
+        placements = self._placed(subgraphs.all, blueprints)
         held = _HeldScratch(
-            segments, (part for one in set(blueprints) for part in one.parts if isinstance(part, OnGpu))
+            subgraphs, (part for one in set(blueprints) for part in one.parts if isinstance(part, OnGpu))
         )
         parts: list[Program | Callable[[], object]] = []
-        for segment, blueprint in zip(segments.all, blueprints, strict=True):
+        for subgraph, blueprint in zip(subgraphs.all, blueprints, strict=True):
             for part in blueprint.parts:
                 if isinstance(part, OnHost):
-                    node = blueprint.node(part.node, self._places(blueprint, segment))
-                    parts.append(partial(compute_on_host, cpu, gpu, node, flow.ops[segment.nodes[part.node]], target))
+                    node = blueprint.node(part.node, self._places(blueprint, subgraph))
+                    parts.append(partial(compute_on_host, cpu, gpu, node, flow.ops[subgraph.nodes[part.node]], target))
                     continue
                 program = parts[-1] if parts else None
                 if not isinstance(program, Program):
                     parts.append(program := Program(gpu))
-                program.append(placements[part.routine][segment.addresses], held.skipped(part, segment))
+                program.append(placements[part.routine][subgraph.addresses], held.skipped(part, subgraph))
                 if part.checked is None:
                     continue
                 node, index = (
-                    blueprint.node(part.checked, self._places(blueprint, segment)),
-                    segment.nodes[part.checked],
+                    blueprint.node(part.checked, self._places(blueprint, subgraph)),
+                    subgraph.nodes[part.checked],
                 )
                 label = label_of(int(flow.addresses[index]))
                 parts[-1] = partial(compute_checked, cpu, gpu, node, flow.ops[index], target, program, label)
-        last = blueprints[-1].node(-1, self._places(blueprints[-1], segments.all[-1])) if blueprints else None
+        last = blueprints[-1].node(-1, self._places(blueprints[-1], subgraphs.all[-1])) if blueprints else None
         return GraphPlan(
             parts,
             on_gpu=Counter([op for blueprint in blueprints for op in blueprint.on_gpu]),
             on_host=Counter([op for blueprint in blueprints for op in blueprint.on_host]),
-            memories=segments.memories,
+            memories=subgraphs.memories,
             result=last.out if last and not flow.silent else None,
             silent=flow.silent,
         )
 
-    def _places(self, blueprint: Blueprint, segment: Segment) -> dict[Memory, Place]:
-        return dict(zip(blueprint.regions, map(self._arenas.locate, segment.addresses), strict=True))
+    def _places(self, blueprint: Blueprint, subgraph: Subgraph) -> dict[Memory, Place]:
+        return dict(zip(blueprint.regions, map(self._arenas.locate, subgraph.addresses), strict=True))
 
     def _placed(
-        self, segments: list[Segment], blueprints: list[Blueprint]
+        self, subgraphs: list[Subgraph], blueprints: list[Blueprint]
     ) -> dict[Routine, dict[_Addresses, Placement]]:
         """Each routine at all its places, on the same scratch."""
         instances: defaultdict[Blueprint, list[_Addresses]] = defaultdict(list)
-        for segment, blueprint in zip(segments, blueprints, strict=True):
-            instances[blueprint].append(segment.addresses)
+        for subgraph, blueprint in zip(subgraphs, blueprints, strict=True):
+            instances[blueprint].append(subgraph.addresses)
         routines = {part.routine: one for one in instances for part in one.parts if isinstance(part, OnGpu)}
         needs = sorted((need for routine in routines for need in routine.scratch.items()), key=itemgetter(1))
         scratch = self._executor.gpu.reserve(dict(needs)).items()  # the largest need of each comes last
@@ -149,20 +149,20 @@ class Plans:
 
 
 class _HeldScratch:
-    """What the segments so far have left in scratch, such as the rope table that every layer needs."""
+    """What the subgraphs so far have left in scratch, such as the rope table that every layer needs."""
 
-    def __init__(self, segments: Segments, parts: Iterable[OnGpu]) -> None:
-        self._first_writer = functools.cache(segments.first_writer)
+    def __init__(self, subgraphs: Subgraphs, parts: Iterable[OnGpu]) -> None:
+        self._first_writer = functools.cache(subgraphs.first_writer)
         self._overwritten = {scratch for part in parts for scratch in part.overwrites}
         self._held: dict[Memory, tuple[Hashable, list[tuple[int, int]]]] = {}
 
-    def skipped(self, part: OnGpu, segment: Segment) -> list[int]:
+    def skipped(self, part: OnGpu, subgraph: Subgraph) -> list[int]:
         skipped = []
         for launch, scratch, recipe, inputs in part.shared:
             if scratch not in self._overwritten:
-                ranges = [(at := segment.addresses[region] + offset, at + extent) for region, offset, extent in inputs]
+                ranges = [(at := subgraph.addresses[region] + offset, at + extent) for region, offset, extent in inputs]
                 same = self._held.get(scratch) == (recipe, ranges)
-                if same and all(self._first_writer(*one) >= segment.nodes.stop for one in ranges):
+                if same and all(self._first_writer(*one) >= subgraph.nodes.stop for one in ranges):
                     skipped.append(launch)
                 self._held[scratch] = recipe, ranges
         return skipped

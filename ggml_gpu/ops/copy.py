@@ -178,7 +178,7 @@ def copying(shader: str, views: Views, elements: int, params: dict[str, int]) ->
 
 
 def in_quads(out: View) -> bool:
-    """Whether access.wgsl's `out_store_quad` can write all of a view."""
+    """Whether view/store_quad.wgsl can write all of a view."""
     places = (out.offset, out.type.row_size(out.ne[0]), *(out.nb[axis] for axis in (1, 2, 3) if out.ne[axis] > 1))
     return out.dense_rows and all(at % (4 * out.type.size) == 0 for at in places)
 

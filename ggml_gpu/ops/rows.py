@@ -8,7 +8,7 @@ from ggml_gpu.ops.split import footprint
 from ggml_gpu.ops.target import Target
 
 # The lengths that stay within the limit of an adapter that `limits_loops`.
-SUMMED_TERMS = 1 << 19  # by a workgroup, through reduce.wgsl
+SUMMED_TERMS = 1 << 19  # by a workgroup, through reduce/ordered_sum.wgsl
 THREAD_STEPS = 60_000  # by one thread
 
 

@@ -1,5 +1,5 @@
 // Stores a final sum after the element-wise ops that follow the product, each rounded as it is when it runs alone.
-// plan/epilogues.py supplies them.
+// ops/matmul/epilogue.py supplies them.
 {% for formula in epilogue %}
 {{ use(formula.file) }}
 {% if formula.kind == "binary" %}

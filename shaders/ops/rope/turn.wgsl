@@ -1,4 +1,4 @@
-// rotate_pairs, with the "table" that rope/table.wgsl wrote. ops/rope.py supplies the params.
+// rotate_pairs, with the "table" that rope/table.wgsl wrote. ops/rope/plan.py supplies the params.
 {{ binding("table", "vec2f") }}
 
 // Slots are the pairs that rotate, and then the elements that do not, two at a time.

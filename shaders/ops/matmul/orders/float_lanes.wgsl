@@ -1,5 +1,5 @@
 // ggml_vec_dot_f32, the other float types' vec_dot, and tinyBLAS: a chain is a SIMD lane, and element k goes to lane
-// k % lanes. In round i of the tree, a lane takes the one TREE[i] after it. LaneOrder in cpu/profile.py has the rest.
+// k % lanes. In round i of the tree, a lane takes the one TREE[i] after it. LaneOrder in cpu/orders.py has the rest.
 const TREE = array({{ lanes.tree | join("u, ") }}u);
 const LEVELS = {{ lanes.tree | length }}u;
 const SPARE_VECTOR = {{ lanes.spare_vector }}u;  // whole vectors after the last whole step go to this many lanes

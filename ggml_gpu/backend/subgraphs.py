@@ -1,8 +1,8 @@
-"""Cutting a graph into segments that are alike in every layer, and describing each without its addresses.
+"""Cutting a graph into subgraphs that are alike in every layer, and describing each without its addresses.
 
-A segment's operands that overlap form a region, which is moved as a whole. The planner is given a memory for each
-region, and so sees just the overlaps and alignments that there are. It is given nothing but the segment's structure,
-so one plan is right for every segment that has that structure.
+A subgraph's operands that overlap form a region, which is moved as a whole. The planner is given a memory for each
+region, and so sees just the overlaps and alignments that there are. It is given nothing but the subgraph's structure,
+so one plan is right for every subgraph that has that structure.
 """
 
 import struct
@@ -27,7 +27,7 @@ _OPERAND = np.dtype(
         ("position", "i2"),  # as in Flow
         ("type", "i2"),
         ("region", "i4"),
-        ("producer", "i8"),  # the node whose result it reads, if nothing outside the segment needs that; or -1
+        ("producer", "i8"),  # the node whose result it reads, if nothing outside the subgraph needs that; or -1
         ("ne", "i8", 4),
         ("nb", "i8", 4),
         ("offset", "i8"),
@@ -35,7 +35,7 @@ _OPERAND = np.dtype(
         ("weight_ne", "i8", 4),
     ]
 )
-# By type. An unknown one is refused when its segment is planned.
+# By type. An unknown one is refused when its subgraph is planned.
 _BLOCKS, _SIZES = np.array([(BY_ID[id].block, BY_ID[id].size) if id in BY_ID else (1, 1) for id in range(256)]).T
 
 
@@ -44,7 +44,7 @@ class Structure(NamedTuple):
     operands: bytes
 
     def graph(self, library: Library) -> tuple[Graph, list[Memory]]:
-        """The segment, and the memory that stands for each of its regions."""
+        """The subgraph, and the memory that stands for each of its regions."""
         operands = np.frombuffer(self.operands, _OPERAND)
         regions = [Memory(0) for _ in range(operands["region"].max() + 1)]
         views: list[list[View | None]] = []
@@ -67,15 +67,15 @@ class Structure(NamedTuple):
         return Graph(nodes, readers), regions
 
 
-class Segment(NamedTuple):
+class Subgraph(NamedTuple):
     structure: Structure
     nodes: range  # of the Flow
     addresses: tuple[int, ...]  # of its regions
 
 
-class Segments:
+class Subgraphs:
     def __init__(self, flow: Flow, library: Library, arenas: Arenas, remote: bool) -> None:
-        self.all: list[Segment] = []
+        self.all: list[Subgraph] = []
         self.memories: set[Memory] = set()  # of the arenas that the graph uses
         if not len(flow.ops):
             return
@@ -96,14 +96,14 @@ class Segments:
         is_view = operands["view_src"] != 0
         starts = _starts(flow, library, multiplied & is_view & ~is_weight & (flow.producer < 0))
         first_nodes, of_node = np.flatnonzero(starts), np.cumsum(starts) - 1
-        segment = of_node[flow.node]
+        subgraph = of_node[flow.node]
         first_operands = np.flatnonzero(is_result)[first_nodes]
 
         table = np.zeros(len(operands), _OPERAND)
         table["position"] = flow.position
         for name in ("type", "ne", "nb"):
             table[name] = operands[name]
-        table["producer"] = _private_producers(flow, of_node, first_nodes[segment])
+        table["producer"] = _private_producers(flow, of_node, first_nodes[subgraph])
 
         low, high = data.copy(), data + _extents(operands)
         self._results = low[is_result], high[is_result]
@@ -111,18 +111,18 @@ class Segments:
         if (viewing := is_weight & is_view).any():
             whole = tensors_at(operands["view_src"][viewing])
             table["weight_ne"][viewing], low[viewing] = whole["ne"], whole["data"]
-        # One dispatch may bind several of a segment's matrices as one view, so they keep their distances.
-        group = segment * len(live) + arena
+        # One dispatch may bind several of a subgraph's matrices as one view, so they keep their distances.
+        group = subgraph * len(live) + arena
         matrices = is_weight & multiplied
         ends = np.zeros(len(first_nodes) * len(live), np.int64)
         np.maximum.at(ends, group[matrices], high[matrices])
         high[matrices] = ends[group[matrices]]
 
-        apart = (group - numbers[arena]) << OFFSET_BITS  # gives each segment addresses of its own
+        apart = (group - numbers[arena]) << OFFSET_BITS  # gives each subgraph addresses of its own
         region, lowest = _regions(low + apart, high + apart)
         bases = low[lowest] // ALIGNMENT * ALIGNMENT
         first_regions = region[first_operands]
-        table["region"] = region - first_regions[segment]
+        table["region"] = region - first_regions[subgraph]
         table["offset"] = data - bases[region]
         table["weight_offset"] = np.where(is_weight, low - bases[region], -1)
 
@@ -132,7 +132,7 @@ class Segments:
         bounds = np.column_stack([first_nodes, first_operands * _OPERAND.itemsize, first_regions]).tolist()
         for (node, at, first), (stop, end, last) in pairwise([*bounds, (len(heads), table.nbytes, len(bases))]):
             structure = Structure(node_bytes[node * _NODE.itemsize : stop * _NODE.itemsize], operand_bytes[at:end])
-            self.all.append(Segment(structure, range(node, stop), tuple(addresses[first:last])))
+            self.all.append(Subgraph(structure, range(node, stop), tuple(addresses[first:last])))
 
     def first_writer(self, start: int, stop: int) -> int:
         """The first node whose result has any of these addresses, or the count of nodes."""
@@ -141,7 +141,7 @@ class Segments:
 
 
 def _starts(flow: Flow, library: Library, cached: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether each node starts a segment. No fusion crosses these cuts, so they lie where none would.
+    """Whether each node starts a subgraph. No fusion crosses these cuts, so they lie where none would.
 
     They are around attention, which alone depends on the cache's length, and after each fork of the residual stream.
     `cached` marks the first operands of products that view the KV cache.
@@ -156,9 +156,9 @@ def _starts(flow: Flow, library: Library, cached: NDArray[np.bool_]) -> NDArray[
     return np.append(True, forks[:-1] | (attends[:-1] != attends[1:]))
 
 
-def _private_producers(flow: Flow, segment_of_node: Integers, first_node: Integers) -> Integers:
+def _private_producers(flow: Flow, subgraph_of_node: Integers, first_node: Integers) -> Integers:
     escapes = np.append(flow.escapes, True)
-    escapes[flow.producer[segment_of_node[flow.producer] != segment_of_node[flow.node]]] = True
+    escapes[flow.producer[subgraph_of_node[flow.producer] != subgraph_of_node[flow.node]]] = True
     return np.where(escapes[flow.producer], -1, flow.producer - first_node)
 
 
