@@ -23,7 +23,7 @@ def stored(source):
         waiting += (set(re.findall(r"(\w+)\(", bodies[name])) & bodies.keys()) - reached
     code = "".join(bodies[name] for name in reached)
     names = re.findall(r"var<storage, read_write> (\w+)", source)
-    assigning = r"^\s*{0}\[.*\](\.\w+)? [-+|&]?= |atomic(?!Load)\w+\(&{0}\["
+    assigning = r"(^|[{{;])\s*{0}\[.*\](\.\w+)? [-+|&]?= |atomic(?!Load)\w+\(&{0}\["
     return {name for name in names if re.search(assigning.format(name), code, re.MULTILINE)}
 
 
