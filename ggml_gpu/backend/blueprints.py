@@ -51,7 +51,7 @@ class Blueprint:
         label: Callable[[int], str],
     ) -> None:
         self._executor, self._target = executor, target
-        self.graph, self.regions = structure.graph(cpu.library)
+        self.graph, self.regions = structure
         nodes = self.graph.nodes
         refusals = [refusal(node, target) for node in nodes]
         for index, refused in enumerate(refusals):

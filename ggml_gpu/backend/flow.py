@@ -1,7 +1,8 @@
 """The data flow of one of ggml's graphs, as arrays. A model has a thousand nodes, too many to visit in Python."""
 
+import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,46 +14,81 @@ from ggml_gpu.bridge.ggml.library import Library
 Integers = NDArray[np.int64]
 
 
-class Flow:
-    """Its nodes are those that compute, in order. An operand is a node's result or one of its sources."""
+class _Edges(NamedTuple):
+    """What follows from which tensors a graph has and how they are joined, whatever their shapes."""
 
-    def __init__(self, cgraph: Pointer, library: Library) -> None:
+    addresses: Integers  # of the operands
+    views: bytes  # what each of those views
+    node: Integers
+    position: Integers
+    producer: Integers
+    escapes: NDArray[np.bool_]
+
+
+class Flow:
+    """Its nodes are those that compute, in order. An operand is a node's result or one of its sources.
+
+    A program builds its graphs at the same addresses, so the edges are often those of the `previous` one.
+    """
+
+    def __init__(self, cgraph: Pointer, library: Library, previous: "Flow | None" = None) -> None:
         listed = _array(cgraph.nodes, cgraph.n_nodes, np.int64)
         tensors = tensors_at(listed)
         is_view = among(tensors["op"], map(library.op_number, VIEW_OPS))
-        filled = tensors["ne"].all(axis=1)
+        filled = math.prod(tensors["ne"].T) != 0
         is_work = ~is_view & (tensors["flags"] & COMPUTE != 0) & filled
         outputs = tensors["flags"] & OUTPUT != 0
         # Whether it has outputs and all are empty, as in every ubatch of a prompt but the last.
         self.silent = bool(outputs.any() and not (outputs & filled).any())
-
         self.addresses: Integers = listed[is_work]
         self.ops: Integers = tensors["op"][is_work]
         self.params: Integers = tensors["op_params"][is_work]
-        pointers = np.column_stack([self.addresses, tensors["src"][is_work]])
+
+        joins = listed, tensors["src"], tensors["view_src"], is_view, is_work, outputs, *_use_counts(cgraph)
+        self._joins: list[bytes] = [array.tobytes() for array in joins]
+        edges = previous._edges if previous and previous._joins == self._joins else None
+        if edges:
+            self.operands = tensors_at(edges.addresses)
+        if not edges or edges.views != self.operands["view_src"].tobytes():
+            edges, self.operands = _find_edges(*joins)
+        self._edges: _Edges = edges
         # For each operand, its node, and 0 for the result or else 1 more than its place among the sources.
-        self.node, self.position = np.nonzero(pointers)
-        own = pointers[self.node, self.position]
-        self.operands = tensors_at(own)
+        self.node, self.position = edges.node, edges.position
+        self.producer = edges.producer  # for each source, the node whose result it is or views, or -1
+        self.escapes = edges.escapes  # whether a node's result is needed outside this graph, or is changed in place
 
-        # Indices here are into the list, whose length stands for a tensor that is not in it.
-        index_of, outside = _finder(listed), len(listed)
-        viewed = self.operands["view_src"]
-        roots = index_of(np.where(viewed, viewed, own))
-        users, places = np.nonzero(tensors["src"])
-        used = index_of(tensors["src"][users, places])
-        uses = np.bincount(used, minlength=outside + 1)[:-1]
-        in_place = (tensors["view_src"] != 0) & ~is_view
-        escapes = np.append(outputs | in_place | (uses == 0) | (uses != _use_counts(cgraph, index_of, outside)), True)
-        escapes[used[~(is_view | is_work)[users]]] = True
-        escapes[index_of(tensors["view_src"][escapes[:-1]])] = True  # a view's fate is that of what it views
-        escapes[roots[index_of(own) == outside]] = True
 
-        numbers = np.append(np.where(is_work, np.cumsum(is_work) - 1, -1), -1)
-        # For each source, the node whose result it is or views, or -1.
-        self.producer: Integers = np.where(self.position, numbers[roots], -1)
-        # For each node, whether its result is needed outside this graph, or is changed in place.
-        self.escapes: NDArray[np.bool_] = escapes[:-1][is_work]
+def _find_edges(
+    listed: Integers,
+    sources: Integers,
+    viewed: Integers,
+    is_view: NDArray[np.bool_],
+    is_work: NDArray[np.bool_],
+    outputs: NDArray[np.bool_],
+    counted: Integers,
+    counts: Integers,
+) -> tuple[_Edges, NDArray[np.void]]:
+    """With the operands. Indices here are into the list, whose length stands for a tensor that is not in it."""
+    index_of, outside = _finder(listed), len(listed)
+    pointers = np.column_stack([listed, sources])
+    user, position = np.nonzero(pointers)
+    addresses = pointers[user, position]
+    used, of_work = index_of(addresses), is_work[user]
+    operands = tensors_at(addresses[of_work])
+    own = used[of_work]
+    roots = np.where(operands["view_src"], index_of(operands["view_src"]), own)
+
+    uses, all_uses = np.bincount(used, minlength=outside + 1) - 1, np.zeros(outside + 1, np.int64)
+    all_uses[index_of(counted)] = counts
+    escapes = np.append(outputs | ((viewed != 0) & ~is_view), True) | (uses == 0) | (uses != all_uses)
+    escapes[used[~(of_work | is_view[user])]] = True
+    escapes[index_of(viewed[escapes[:-1]])] = True  # what escapes takes what it views with it
+    escapes[roots[own == outside]] = True
+
+    numbers = np.append(np.where(is_work, np.cumsum(is_work) - 1, -1), -1)
+    node, position, views = numbers[user[of_work]], position[of_work], operands["view_src"].tobytes()
+    producer = np.where(position, numbers[roots], -1)
+    return _Edges(addresses[of_work], views, node, position, producer, escapes[:-1][is_work]), operands
 
 
 def among(values: Integers, wanted: Iterable[int]) -> NDArray[np.bool_]:
@@ -75,13 +111,8 @@ def _finder(listed: Integers) -> Callable[[Integers], Integers]:
     return index_of
 
 
-def _use_counts(cgraph: Pointer, index_of: Callable[[Integers], Integers], length: int) -> Integers:
-    """How often each listed tensor is a source in the whole graph, of which this may be a part."""
-    counts, size = np.zeros(length + 1, np.int64), cgraph.visited.size
-    if size and cgraph.use_counts:
-        taken = np.unpackbits(_array(cgraph.visited.used, -(-size // 8), np.uint8), None, size, "little").view(bool)
-        slots = np.flatnonzero(taken)
-        counts[index_of(_array(cgraph.visited.keys, size, np.int64)[slots])] = _array(
-            cgraph.use_counts, size, np.int32
-        )[slots]
-    return counts[:-1]
+def _use_counts(cgraph: Pointer) -> tuple[Integers, Integers]:
+    """The tensors of the whole graph, of which this may be a part, and how often each is a source."""
+    size = cgraph.visited.size if cgraph.use_counts else 0
+    taken = np.unpackbits(_array(cgraph.visited.used, -(-size // 8), np.uint8), None, size, "little").view(bool)
+    return _array(cgraph.visited.keys, size, np.int64)[taken], _array(cgraph.use_counts, size, np.int32)[taken]

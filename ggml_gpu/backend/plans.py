@@ -3,21 +3,21 @@
 import functools
 import weakref
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import TypeVar
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.backend.blueprints import Blueprint, OnGpu, OnHost
+from ggml_gpu.backend.blueprints import Blueprint, OnGpu
 from ggml_gpu.backend.check import compute_checked
 from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.fallback import compute_on_host
 from ggml_gpu.backend.flow import Flow
 from ggml_gpu.backend.host import Host
-from ggml_gpu.backend.subgraphs import Subgraph, Subgraphs
+from ggml_gpu.backend.subgraphs import Structure, Subgraph, Subgraphs
 from ggml_gpu.backend.submission import GraphPlan
 from ggml_gpu.backend.tensors import label_of
 from ggml_gpu.bridge.ggml.abi import Pointer
@@ -27,9 +27,10 @@ from ggml_gpu.runtime.program import Program
 from ggml_gpu.runtime.routine import Place, Placement, Routine
 
 _KEPT_PLANS = 64
-_KEPT_BLUEPRINTS = 512  # a model has about ten for each length of prompt
+_KEPT_BLUEPRINTS = 256  # a model has about ten for each length of prompt
 
 _Addresses = tuple[int, ...]
+_Instances = Mapping[Blueprint, list[_Addresses]]
 _Source = TypeVar("_Source")
 _Value = TypeVar("_Value")
 
@@ -52,6 +53,7 @@ class Plans:
 
     def __init__(self, executor: Executor, cpu: Cpu, arenas: Arenas, host: Host, check: bool) -> None:
         self._executor, self._cpu, self._arenas, self._host, self._check = executor, cpu, arenas, host, check
+        self._flow: Flow | None = None  # the last
         self._plans: _Recent[GraphPlan] = _Recent()
         self._blueprints: _Recent[Blueprint] = _Recent()  # which hold none of ggml's buffers
         # Those that kept plans hold. A graph that differs only in its attention finds the rest of itself here.
@@ -64,7 +66,7 @@ class Plans:
         return self._by_content(cgraph, threads)
 
     def trim(self) -> None:
-        """Drops the oldest plans. That takes a while, so it is best done while the GPU works."""
+        """Drops the oldest plans."""
         self._plans.trim(_KEPT_PLANS)
         self._blueprints.trim(_KEPT_BLUEPRINTS)
 
@@ -74,49 +76,50 @@ class Plans:
             del self._plans[key]
 
     def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
-        target, flow = replace(self._executor.target, threads=threads), Flow(cgraph, self._cpu.library)
+        target = replace(self._executor.target, threads=threads)
+        flow = self._flow = Flow(cgraph, self._cpu.library, self._flow)
         subgraphs = Subgraphs(flow, self._cpu.library, self._arenas, self._host.is_remote(cgraph))
 
         def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:
                 return label_of(int(flow.addresses[subgraph.nodes[index]]))
 
-            return Blueprint(subgraph.structure, self._executor, target, self._cpu, self._check, label)
+            return Blueprint(
+                Structure.of(subgraph, self._cpu.library), self._executor, target, self._cpu, self._check, label
+            )
 
-        blueprints = [self._blueprints.fetch((one.structure, threads), planned, one) for one in subgraphs.all]
+        blueprints = [self._blueprints.fetch((one.description, threads), planned, one) for one in subgraphs.all]
         content = flow.silent, *blueprints, *(subgraph.addresses for subgraph in subgraphs.all)
         return self._plans.fetch(content, partial(self._link, flow, subgraphs, blueprints), target)
 
     def _link(self, flow: Flow, subgraphs: Subgraphs, blueprints: list[Blueprint], target: Target) -> GraphPlan:
-        gpu, cpu = self._executor.gpu, self._cpu
-        placements = self._placed(subgraphs.all, blueprints)
-        held = _HeldScratch(
-            subgraphs, (part for one in set(blueprints) for part in one.parts if isinstance(part, OnGpu))
-        )
-        parts: list[Program | Callable[[], object]] = []
+        gpu, instances = self._executor.gpu, defaultdict(list)
+        for subgraph, blueprint in zip(subgraphs.all, blueprints, strict=True):
+            instances[blueprint].append(subgraph.addresses)
+        placements, held = self._placed(instances), _HeldScratch(subgraphs, instances)
+        program = Program(gpu)
+        parts: list[Program | Callable[[], object]] = [program]
         for subgraph, blueprint in zip(subgraphs.all, blueprints, strict=True):
             for part in blueprint.parts:
-                if isinstance(part, OnHost):
-                    node = blueprint.node(part.node, self._places(blueprint, subgraph))
-                    parts.append(partial(compute_on_host, cpu, gpu, node, flow.ops[subgraph.nodes[part.node]], target))
-                    continue
-                program = parts[-1] if parts else None
-                if not isinstance(program, Program):
-                    parts.append(program := Program(gpu))
-                program.append(placements[part.routine][subgraph.addresses], held.skipped(part, subgraph))
-                if part.checked is None:
-                    continue
-                node, index = (
-                    blueprint.node(part.checked, self._places(blueprint, subgraph)),
-                    subgraph.nodes[part.checked],
-                )
-                label = label_of(int(flow.addresses[index]))
-                parts[-1] = partial(compute_checked, cpu, gpu, node, flow.ops[index], target, program, label)
+                if isinstance(part, OnGpu):
+                    skipped = held.skipped(part, subgraph) if part.shared else ()
+                    program.append(placements[part.routine][subgraph.addresses], skipped)
+                    if part.checked is None:
+                        continue
+                number = part.checked if isinstance(part, OnGpu) else part.node
+                assert number is not None
+                node, index = blueprint.node(number, self._places(blueprint, subgraph)), subgraph.nodes[number]
+                arguments = self._cpu, gpu, node, int(flow.ops[index]), target
+                if isinstance(part, OnGpu):
+                    parts[-1] = partial(compute_checked, *arguments, program, label_of(int(flow.addresses[index])))
+                else:
+                    parts.append(partial(compute_on_host, *arguments))
+                parts.append(program := Program(gpu))
         last = blueprints[-1].node(-1, self._places(blueprints[-1], subgraphs.all[-1])) if blueprints else None
         return GraphPlan(
-            parts,
-            on_gpu=Counter([op for blueprint in blueprints for op in blueprint.on_gpu]),
-            on_host=Counter([op for blueprint in blueprints for op in blueprint.on_host]),
+            [part for part in parts if part],
+            on_gpu=_times(instances, attrgetter("on_gpu")),
+            on_host=_times(instances, attrgetter("on_host")),
             memories=subgraphs.memories,
             result=last.out if last and not flow.silent else None,
             silent=flow.silent,
@@ -125,13 +128,8 @@ class Plans:
     def _places(self, blueprint: Blueprint, subgraph: Subgraph) -> dict[Memory, Place]:
         return dict(zip(blueprint.regions, map(self._arenas.locate, subgraph.addresses), strict=True))
 
-    def _placed(
-        self, subgraphs: list[Subgraph], blueprints: list[Blueprint]
-    ) -> dict[Routine, dict[_Addresses, Placement]]:
+    def _placed(self, instances: _Instances) -> dict[Routine, dict[_Addresses, Placement]]:
         """Each routine at all its places, on the same scratch."""
-        instances: defaultdict[Blueprint, list[_Addresses]] = defaultdict(list)
-        for subgraph, blueprint in zip(subgraphs, blueprints, strict=True):
-            instances[blueprint].append(subgraph.addresses)
         routines = {part.routine: one for one in instances for part in one.parts if isinstance(part, OnGpu)}
         needs = sorted((need for routine in routines for need in routine.scratch.items()), key=itemgetter(1))
         scratch = self._executor.gpu.reserve(dict(needs)).items()  # the largest need of each comes last
@@ -148,10 +146,19 @@ class Plans:
         return placed
 
 
+def _times(instances: _Instances, ops: Callable[[Blueprint], list[str]]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for blueprint, places in instances.items():
+        for op in ops(blueprint):
+            counts[op] += len(places)
+    return counts
+
+
 class _HeldScratch:
     """What the subgraphs so far have left in scratch, such as the rope table that every layer needs."""
 
-    def __init__(self, subgraphs: Subgraphs, parts: Iterable[OnGpu]) -> None:
+    def __init__(self, subgraphs: Subgraphs, blueprints: Iterable[Blueprint]) -> None:
+        parts = (part for blueprint in blueprints for part in blueprint.parts if isinstance(part, OnGpu))
         self._first_writer = functools.cache(subgraphs.first_writer)
         self._overwritten = {scratch for part in parts for scratch in part.overwrites}
         self._held: dict[Memory, tuple[Hashable, list[tuple[int, int]]]] = {}

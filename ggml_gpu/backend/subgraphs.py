@@ -6,6 +6,7 @@ so one plan is right for every subgraph that has that structure.
 """
 
 import struct
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,40 +36,43 @@ _OPERAND = np.dtype(
         ("weight_ne", "i8", 4),
     ]
 )
+_OPERAND_FIELDS = struct.Struct("<2hiq4q4qqq4q")
 # By type. An unknown one is refused when its subgraph is planned.
 _BLOCKS, _SIZES = np.array([(BY_ID[id].block, BY_ID[id].size) if id in BY_ID else (1, 1) for id in range(256)]).T
 
 
 class Structure(NamedTuple):
-    nodes: bytes
-    operands: bytes
+    """A subgraph, as a graph on the memories that stand for its regions."""
 
-    def graph(self, library: Library) -> tuple[Graph, list[Memory]]:
-        """The subgraph, and the memory that stands for each of its regions."""
-        operands = np.frombuffer(self.operands, _OPERAND)
-        regions = [Memory(0) for _ in range(operands["region"].max() + 1)]
+    graph: Graph
+    regions: list[Memory]
+
+    @staticmethod
+    def of(subgraph: "Subgraph", library: Library) -> "Structure":
+        node_bytes, operand_bytes = subgraph.description
+        regions = [Memory(0) for _ in subgraph.addresses]
         views: list[list[View | None]] = []
         readers: dict[int, list[tuple[int, int]]] = {}
-        columns = (operands[name].tolist() for name in _OPERAND.names or ())
-        for position, number, region, producer, ne, nb, offset, weight_offset, weight_ne in zip(*columns, strict=True):
-            type, memory = type_numbered(number), regions[region]
-            weight = View.packed(type, weight_ne, memory, weight_offset) if weight_offset >= 0 else None
+        for fields in _OPERAND_FIELDS.iter_unpack(operand_bytes):
+            position, number, region, producer = fields[:4]
+            type, memory, weight_offset = type_numbered(number), regions[region], fields[13]
+            weight = View.packed(type, fields[14:], memory, weight_offset) if weight_offset >= 0 else None
             if position == 0:
                 views.append([])
-            views[-1] += [None] * (position - len(views[-1])) + [
-                View(type, tuple(ne), tuple(nb), memory, offset, weight)
-            ]
+            views[-1] += [None] * (position - len(views[-1]))
+            views[-1].append(View(type, fields[4:8], fields[8:12], memory, fields[12], weight))
             if producer >= 0:
                 readers.setdefault(producer, []).append((len(views) - 1, position - 1))
         nodes = []
-        for (op, params), (out, *sources) in zip(struct.iter_unpack("<i64s", self.nodes), views, strict=True):
+        for (op, params), (out, *sources) in zip(struct.iter_unpack("<i64s", node_bytes), views, strict=True):
             assert out
             nodes.append(Node(library.op_name(op, params), out, tuple(sources), params))
-        return Graph(nodes, readers), regions
+        return Structure(Graph(nodes, readers), regions)
 
 
-class Subgraph(NamedTuple):
-    structure: Structure
+@dataclass(slots=True)
+class Subgraph:
+    description: tuple[bytes, bytes]  # of its structure: its nodes and its operands
     nodes: range  # of the Flow
     addresses: tuple[int, ...]  # of its regions
 
@@ -131,8 +135,8 @@ class Subgraphs:
         node_bytes, operand_bytes, addresses = heads.tobytes(), table.tobytes(), bases.tolist()
         bounds = np.column_stack([first_nodes, first_operands * _OPERAND.itemsize, first_regions]).tolist()
         for (node, at, first), (stop, end, last) in pairwise([*bounds, (len(heads), table.nbytes, len(bases))]):
-            structure = Structure(node_bytes[node * _NODE.itemsize : stop * _NODE.itemsize], operand_bytes[at:end])
-            self.all.append(Subgraph(structure, range(node, stop), tuple(addresses[first:last])))
+            description = node_bytes[node * _NODE.itemsize : stop * _NODE.itemsize], operand_bytes[at:end]
+            self.all.append(Subgraph(description, range(node, stop), tuple(addresses[first:last])))
 
     def first_writer(self, start: int, stop: int) -> int:
         """The first node whose result has any of these addresses, or the count of nodes."""

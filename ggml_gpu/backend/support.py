@@ -18,7 +18,7 @@ def _offset(field: str) -> int:
     return int(ffi.offsetof("tensor", field))
 
 
-_OP = struct.Struct(f"<{_offset('op')}xi")
+_OP = _offset("op")  # whose first byte is enough
 # All up to the flags, and the sources. A source's buffer tells whether it is a weight.
 _NODE = struct.Struct(f"<{_offset('flags')}s4x10Q8xQ")
 _SOURCE = struct.Struct(f"<{_offset('op')}s{_offset('view_src') - _offset('op')}xQQ")
@@ -32,15 +32,14 @@ class Support:
 
     def claims(self, _: int, address: int) -> bool:
         """What we lack goes to ggml's scheduler only if its CPU is the profile, and only if it can be moved."""
-        if _OP.unpack_from(MEMORY, address)[0] in self._view_ops:
+        if MEMORY[address + _OP] in self._view_ops:
             return True
-        node, *sources, offset = _NODE.unpack_from(MEMORY, address)
-        key = [node, offset]
-        for source in sources:
-            if source:
-                layout, viewed, offset = _SOURCE.unpack_from(MEMORY, source)
-                key += layout, offset, viewed and _SOURCE.unpack_from(MEMORY, viewed)[0]
-        return tuple(key) in self._exact or self._decide(address, tuple(key))
+        fields = _NODE.unpack_from(MEMORY, address)
+        key: tuple[object, ...] = (fields[0], fields[-1])
+        for source in filter(None, fields[1:-1]):
+            layout, viewed, offset = _SOURCE.unpack_from(MEMORY, source)
+            key += (layout, offset, _SOURCE.unpack_from(MEMORY, viewed)[0]) if viewed else (layout,)
+        return key in self._exact or self._decide(address, key)
 
     def _decide(self, address: int, key: Hashable) -> bool:
         node = read_node(address, self._cpu.library, self._arenas)

@@ -1,10 +1,11 @@
 """The tables through which ggml sees one device."""
 
+import gc
 import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.arenas import Arenas
@@ -161,10 +162,15 @@ class Backend:
             raise DeviceError("an earlier write to the GPU failed, so its model or context must be freed")
         threads = self.threads or checked_threads(stream.threads)
         try:
-            with self.executor.gpu.lock:
+            with self.executor.gpu.lock, ExitStack() as while_gpu_works:
+                # Tidying up can take far longer than planning, and so waits until the GPU has been started.
+                while_gpu_works.callback(self.plans.trim)
+                if gc.isenabled():
+                    gc.disable()
+                    while_gpu_works.callback(gc.enable)
                 plan = self.plans.of(cgraph, threads)
                 self.planned_at = time.perf_counter()
-                self.queue.compute(plan, self.plans.trim)
+                self.queue.compute(plan, while_gpu_works.close)
                 self.on_gpu.update(plan.on_gpu)
                 self.on_host.update(plan.on_host)
         finally:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
 from ggml_gpu.bridge.ggml.library import Library
-from ggml_gpu.core.errors import require
+from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import BY_ID, Type
 from ggml_gpu.core.view import Memory, View
@@ -62,7 +62,8 @@ def label_of(address: int) -> str:
 
 
 def type_numbered(number: int) -> Type:
-    require(number in BY_ID, f"a tensor has the unknown type {number}")
+    if number not in BY_ID:
+        raise UnsupportedError(f"a tensor has the unknown type {number}")
     return BY_ID[number]
 
 

@@ -1,10 +1,10 @@
 """Skipping work whose result is still in scratch: the rope table of every layer, or activations quantized twice."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from ggml_gpu.core.dispatch import Dispatch
-from ggml_gpu.plan.schedule import any_overlap
+from ggml_gpu.core.types import I32
+from ggml_gpu.core.view import Memory
 
 
 def recipe(dispatch: Dispatch) -> Hashable:
@@ -17,29 +17,30 @@ class Repeats:
     """It is shown each dispatch in turn."""
 
     def __init__(self) -> None:
-        self._held: list[Dispatch] = []
+        self._held: dict[Memory, Dispatch] = {}  # by the scratch that holds its result
 
     def skips(self, dispatch: Dispatch) -> bool:
-        if dispatch.reusable and any(
-            one.views == dispatch.views and recipe(one) == recipe(dispatch) for one in self._held
-        ):
+        written = dispatch.written
+        held = self._held.get(written[0].memory) if dispatch.reusable else None
+        if held and held.views == dispatch.views and recipe(held) == recipe(dispatch):
             return True
-        for written in dispatch.written if self._held else ():
-            self._held = [one for one in self._held if not any(map(written.overlaps, one.views.values()))]
+        for scratch, one in list(self._held.items()):
+            for view in written:
+                if view.memory is scratch or any(map(view.overlaps, one.views.values())):
+                    del self._held[scratch]
+                    break
         if dispatch.reusable:
-            self._held.append(dispatch)
+            self._held[written[0].memory] = dispatch
         return False
 
 
 def shareable(dispatches: Sequence[Dispatch]) -> Iterator[int]:
-    """The reusable dispatches whose result may be taken from earlier graphs, and left for later ones.
+    """The reusable dispatches whose result may also serve other layers.
 
-    No other dispatch here writes any of their views' bytes, or their scratch.
+    They read only weights and positions, since activations differ in every layer, and they alone write their scratch.
     """
-    written = [dispatch.views[name] for dispatch in dispatches for name in dispatch.writes]
-    writers = Counter([view.memory for view in written])
     for index, dispatch in enumerate(dispatches):
-        if dispatch.reusable and writers[dispatch.written[0].memory] == 1:
-            inputs = dispatch.read
-            if not any(view.memory.scratch for view in inputs) and not any_overlap(inputs, written):
+        if dispatch.reusable and all(view.weight or view.type == I32 for view in dispatch.read):
+            scratch = dispatch.written[0].memory
+            if sum(view.memory is scratch for one in dispatches for view in one.written) == 1:
                 yield index

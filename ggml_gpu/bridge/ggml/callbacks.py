@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from ggml_gpu.bridge.ggml.abi import ffi
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 FATAL = object()  # for a call that has no way to fail, and whose caller would go on with wrong numbers
 # ggml may call these while Python shuts down, so they are never freed.
 _immortal: list[Any] = []
+_entries: set[CodeType] = set()  # of the functions that C calls
 
 
 def immortal(value: Any) -> Any:
@@ -37,15 +38,21 @@ def callback(
         try:
             return function(*arguments)
         except BaseException as error:
-            if failure is FATAL:
-                log.error("ggml-gpu: error: %s", describe(error))
-                sys.stdout.flush()
-                os._exit(2)
             report(error)
             return failure
 
-    # If an exception gets past even that, cffi would return zero, which ggml takes for success.
-    return immortal(ffi.callback(signature, guarded, onerror=lambda *error: os._exit(2)))
+    entry = function if failure is FATAL else guarded
+    _entries.add(entry.__code__)
+    # Left to itself, cffi would return zero after an exception, which ggml takes for success.
+    return immortal(ffi.callback(signature, entry, onerror=_fatal))
+
+
+def _fatal(kind: object, error: BaseException, traceback: object) -> None:
+    try:
+        log.error("ggml-gpu: error: %s", describe(error))
+        sys.stdout.flush()
+    finally:
+        os._exit(2)
 
 
 class _InterruptLater:
@@ -60,7 +67,7 @@ def defer_interrupts() -> None:
 
     def handler(number: int, frame: FrameType | None) -> Any:
         caller = frame
-        while caller and (caller.f_code.co_name, caller.f_globals) != ("guarded", globals()):
+        while caller and caller.f_code not in _entries:
             caller = caller.f_back
         if not caller:
             return previous(number, frame)

@@ -32,11 +32,6 @@ class _Route(Variant):
     counters: int
 
 
-@dataclass(frozen=True)
-class _Move(Variant):
-    gathers: bool
-
-
 class _Tiles(NamedTuple):
     width: int
     experts: View  # of each tile
@@ -105,8 +100,8 @@ def plan(node: Node, share: Share, target: Target) -> Plan:
 
 def _move(node: Node, tiles: _Tiles, sorted_view: View, target: Target, *, gathers: bool) -> Plan:
     name, unsorted = ("b", node.source(1)) if gathers else ("out", node.out)
-    writes = ("tiles",) if gathers else OUT
+    variant, writes = (Variant("ops/experts/gather"), ("tiles",)) if gathers else (Variant("ops/experts/scatter"), OUT)
     for piece, origin in placed({"out": unsorted}, (2,), target):
         views = {name: piece["out"], "tiles": sorted_view, "tile_experts": tiles.experts, "places": tiles.places}
         params = {"experts": node.source(0).ne[2], "used": node.out.ne[1], "first_token": origin[2]}
-        yield Dispatch(_Move("ops/experts/move", gathers), sorted_view.rows, _MOVING_THREADS, views, writes, params)
+        yield Dispatch(variant, sorted_view.rows, _MOVING_THREADS, views, writes, params)

@@ -22,10 +22,13 @@ class Quantizer(Applying):
     prologue: Literal["norm", "gate"] | None
 
 
+def panels_size(operand: View, subblocks: int, width: int) -> int:
+    """The bytes that an operand takes when `width` of its rows are interleaved."""
+    return round_up(operand.ne[1], width) * operand.ne[2] * operand.ne[3] * subblocks * SUBBLOCK_BYTES
+
+
 def panels(name: str, operand: View, subblocks: int, width: int) -> View:
-    """The scratch for an operand, `width` of whose rows are interleaved."""
-    rows = round_up(operand.ne[1], width) * operand.ne[2] * operand.ne[3]
-    return View.packed(I32, [rows * subblocks * SUBBLOCK_BYTES // I32.size], scratch=f"{name} panels")
+    return View.packed(I32, [panels_size(operand, subblocks, width) // I32.size], scratch=f"{name} panels")
 
 
 class Activations(NamedTuple):
@@ -40,7 +43,9 @@ class Activations(NamedTuple):
 
     @property
     def view(self) -> View:
-        return panels("b", self.source, self.subblocks, self.width)
+        """Each form has its own scratch, so that it lasts while products that need another come between."""
+        name = "b columns" if self.width == 1 else "b by four" if self.by_four else "b"
+        return panels(name, self.source, self.subblocks, self.width)
 
     @property
     def params(self) -> dict[str, int]:

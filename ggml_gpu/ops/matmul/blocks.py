@@ -16,7 +16,7 @@ from ggml_gpu.core.view import View
 from ggml_gpu.cpu.orders import SUBBLOCK, SUPERBLOCK, BlockOrder, Order
 from ggml_gpu.cpu.quants import WEIGHT_TYPES, WeightType
 from ggml_gpu.ops.grids import grid_views
-from ggml_gpu.ops.matmul.activations import PER_SUPERBLOCK, SUBBLOCK_BYTES, Activations, panels
+from ggml_gpu.ops.matmul.activations import PER_SUPERBLOCK, SUBBLOCK_BYTES, Activations, panels, panels_size
 from ggml_gpu.ops.matmul.product import Product, Scratch, pieces
 from ggml_gpu.ops.matmul.prologue import Prologue
 from ggml_gpu.ops.target import Target
@@ -61,6 +61,7 @@ class _Piece(NamedTuple):
     product: Product
     order: BlockOrder
     activations: Activations
+    columns: View  # that hold them
     thread_tile: tuple[int, int] | None  # if it is tiled
 
     @property
@@ -123,8 +124,8 @@ def _pieces(product: Product, order: Order, target: Target) -> Iterator[_Piece]:
 
     def scratch(piece: Product) -> Scratch:
         return Scratch(
-            a=panels("a", piece.a, subblocks, height).packed_size if height else 0,
-            b=panels("b", piece.b, subblocks, width).packed_size,
+            a=panels_size(piece.a, subblocks, height) if height else 0,
+            b=panels_size(piece.b, subblocks, width),
             out=piece.out.elements * 64 if subblocks > _MAX_SUBBLOCKS else 0,
         )
 
@@ -132,7 +133,7 @@ def _pieces(product: Product, order: Order, target: Target) -> Iterator[_Piece]:
     of_a_token = product.a.weight is not None and product.b.rows == 1
     for gathering, piece in pieces(product, target, scratch):
         activations = Activations(piece.b, type, order.by_four and type == "q8_k", subblocks, width, of_a_token)
-        yield _Piece(gathering, piece, order, activations, thread_tile)
+        yield _Piece(gathering, piece, order, activations, activations.view, thread_tile)
 
 
 def _thread_tile(product: Product, order: BlockOrder, subblocks: int, target: Target) -> tuple[int, int] | None:
@@ -162,7 +163,7 @@ def _shared(piece: _Piece, target: Target) -> tuple[BlockOrder, Type, WeightType
 
 def _views(piece: _Piece) -> dict[str, View]:
     a = piece.product.a
-    return {"a": a, **grid_views(a.type), "columns": piece.activations.view, **piece.product.result}
+    return {"a": a, **grid_views(a.type), "columns": piece.columns, **piece.product.result}
 
 
 def _can_stack(stack: list[_Piece], piece: _Piece, target: Target) -> bool:
