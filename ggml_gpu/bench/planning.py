@@ -69,7 +69,7 @@ def time_new_shapes(backend: Backend, context: Context) -> tuple[list[PlanningTi
             times[name].append(backend.planned_at - start)
 
     logits = list(new_shapes(context, noting))
-    return [PlanningTime(name, 0, statistics.median(some), max(some)) for name, some in times.items()], logits
+    return [PlanningTime(name, 0, statistics.median(some), max(some)) for name, some in times.items() if some], logits
 
 
 def time_planning(options: Options, threads: int) -> list[PlanningTime]:
