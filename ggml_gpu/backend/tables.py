@@ -44,9 +44,7 @@ class Backend:
         if not executor.target.profile.modern:
             raise UnsupportedError(f"profile {executor.profile} has only mul_mat, so it cannot run a ggml program")
         self.executor, self.cpu, self.threads = executor, cpu, threads
-        self.on_error: Callable[[BaseException], object] = lambda error: log.error(
-            "%s: error: %s", NAME, describe(error)
-        )
+        self.on_error: Callable[[BaseException], object] = _log_error
         self.on_graph: Callable[[Pointer, int], object] = lambda cgraph, threads: None
         self.on_gpu: Counter[str] = Counter()  # the nodes computed so far, by op
         self.on_host: Counter[str] = Counter()
@@ -111,7 +109,7 @@ class Backend:
             init_backend=self._new_stream,
             get_buffer_type=lambda _: self._buffer_type,
             supports_op=self.support.claims,
-            supports_buft=lambda _, kind: kind == own_type,
+            supports_buft=lambda _, kind: kind == self._buffer_type_address,
         )
         self._buffer_type = self._table(
             "buffer_type",
@@ -119,7 +117,7 @@ class Backend:
             get_alignment=lambda _: ALIGNMENT,
             get_max_size=lambda _: self.executor.gpu.buffer_size,
         )
-        own_type = address_of(self._buffer_type)
+        self._buffer_type_address = address_of(self._buffer_type)
         self._table("buffer_type", ffi.NULL, self._buffer_type, alloc_buffer=self._new_buffer)
         self._buffer = self._table("buffer_table", free_buffer=self._free, get_tensor=self._read)
         self._buffer.get_base = _context_getter(self.cpu.library)
@@ -221,6 +219,10 @@ class Backend:
         if arena := self._arenas.holding(address_of(buffer.context)):
             arena.changed = True
             self._change(arena.base, self.queue.fill, buffer.size, value)
+
+
+def _log_error(error: BaseException) -> None:
+    log.error("%s: error: %s", NAME, describe(error))
 
 
 def _context_getter(library: Library) -> Pointer:

@@ -21,6 +21,7 @@ class Tuning:
     lanes_thread_tile: tuple[int, int]  # for an order with eight lanes, and so eight sums to an output
     wide_tile_outputs: int  # with fewer outputs, the wide tiles would not fill the adapter
     few_superblocks: int  # up to this many, each activation is quantized by a thread of its own
+    max_normed: int  # the most elements for a norm as a prologue, in which each workgroup of a row sums all of it
 
     # Float products. A tile walks all of K alone, so it takes many tiles to beat a thread for each chain.
     min_tiled_outputs: int
@@ -34,13 +35,17 @@ class Tuning:
     # Attention, row by row.
     row_threads: int  # the fewest to a workgroup, all of which load
     row_block: int  # the most keys to a block, a power of two from 16 up
-    few_keys_block: int  # the same for a short cache
+    few_keys: int  # a short cache has at most this many, as llama.cpp pads one to. With more, speculating gains little
+    few_keys_block: int  # as row_block, for a short cache
     row_chain: int  # the most keys that the serial step takes without a branch, a power of two
     row_heads: int  # the most heads that share a workgroup's loads
     row_groups: int  # heads share only while that leaves this many workgroups
     # Attention in tiles.
     tile_width: int  # the most outputs of a query to a workgroup, a multiple of 64
     tile_depth: int  # elements, or keys, to a stage: 16, or 32 with more than 32 KiB of workgroup memory
+
+    gelu_table_elements: int  # from this many, GELU is looked up in a table that is worked out first
+    max_unrolled_state: int  # the longest row of a recurrence's state whose loops are written out
 
 
 # Timed on NVIDIA's H100 and H200, which have 132 multiprocessors.
@@ -57,6 +62,7 @@ HOPPER = Tuning(
     lanes_thread_tile=(2, 4),
     wide_tile_outputs=256 * 64 * 64,
     few_superblocks=512,
+    max_normed=1 << 17,
     min_tiled_outputs=1 << 16,
     min_split_steps=32,
     max_unsorted_rows=64,
@@ -64,12 +70,15 @@ HOPPER = Tuning(
     float_tile_widths=((16, 128),),
     row_threads=512,
     row_block=128,
+    few_keys=256,
     few_keys_block=64,
     row_chain=8,
     row_heads=4,
     row_groups=96,
     tile_width=128,
     tile_depth=16,
+    gelu_table_elements=1 << 20,
+    max_unrolled_state=256,
 )
 
 # Where a CPU plays the GPU, large kernels compile slowly and gain nothing.

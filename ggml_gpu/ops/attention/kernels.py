@@ -17,7 +17,6 @@ from ggml_gpu.ops import base
 from ggml_gpu.ops.attention.parts import HEADS, QUERIES, STATE_BYTES, STREAMS, Part, fitting_parts
 from ggml_gpu.ops.target import Target
 
-_FEW_KEYS = 256  # what llama.cpp pads a short cache to. With more, speculating gains little
 _THREADS = 256
 _FAST_MEMORY = 32768  # the workgroup memory that the fast kernels need
 _MAX_FAST_SIZE = 768  # of a head: 8 of its f32 values still fit in that
@@ -235,7 +234,7 @@ class _Planner:
         # The stage holds a block of K or of V. Beside it are the queries, and 16 bytes for each score.
         each_key = max(2 * key_size + 16, views["v"].type.row_size(value_size)) + 16 * heads + 4
         room = self.target.hardware.workgroup_memory - 4 * heads * key_size - 64
-        few = span.keys == self.path.keys <= _FEW_KEYS
+        few = span.keys == self.path.keys <= tuning.few_keys
         block = min(tuning.few_keys_block if few else tuning.row_block, 1 << (room // each_key).bit_length() - 1)
         variant = _Rows(
             "ops/attention/rows_fast",
@@ -250,7 +249,7 @@ class _Planner:
         )
         threads = round_up(max(tuning.row_threads, heads * block, heads * value_size // 2), 32)
         # The shortest cache has a kernel of its own anyway, so its length is compiled in too.
-        varying = (() if self.path.keys == _FEW_KEYS else _OF_KEYS) if self._specialize else None
+        varying = (() if self.path.keys == tuning.few_keys else _OF_KEYS) if self._specialize else None
         yield Dispatch(variant, out.rows * chunks // heads, threads, views, _WRITES, params, varying=varying)
 
     def _sharing_heads(self, views: dict[str, View], groups: int) -> int:

@@ -19,7 +19,6 @@ _INTEGERS = ("i8", "i16", "i32")  # which only div takes
 _THREADS = 256
 _QUAD = 16  # the bytes of the widest load
 _WORTH_TWO_DISPATCHES = 1 << 16  # elements
-_WORTH_A_TABLE = 1 << 20  # elements, sixteen for each entry that is worked out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +74,7 @@ def _plan(node: Node, target: Target) -> Plan:
 
 def _dispatches(node: Node, target: Target, views: Views, width: int, in_tail: bool) -> Plan:
     formula, count = FORMULAS[node.op], views["out"].elements
-    if formula.gelu_table and node.out.type in (F32, F16) and count >= _WORTH_A_TABLE:
+    if formula.gelu_table and node.out.type in (F32, F16) and count >= target.tuning.gelu_table_elements:
         table = View.packed(F16, [1 << 16], scratch="gelu table")
         filling = Applying("ops/gelu_table", stored_as=node.out.type.name)
         yield Dispatch(filling, table.elements // 2 // _THREADS, _THREADS, {"out": table}, OUT, reusable=True)

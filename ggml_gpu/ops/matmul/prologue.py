@@ -13,8 +13,6 @@ from ggml_gpu.ops.elementwise.formulas import FORMULAS, Formula
 from ggml_gpu.ops.elementwise.plan import operands
 from ggml_gpu.ops.target import Target
 
-_MAX_NORMED = 1 << 17  # elements; each workgroup of a row sums all of that row
-
 
 @dataclass(frozen=True)
 class Prologue:
@@ -27,7 +25,7 @@ class Prologue:
 def norm_prologue(norm: Node, gain: View, target: Target) -> Prologue | None:
     """RMS_NORM, and MUL by one row."""
     x = norm.source(0)
-    if x.elements > _MAX_NORMED or gain.ne != (x.ne[0], 1, 1, 1) or not _are_loadable((x, gain), target):
+    if x.elements > target.tuning.max_normed or gain.ne != (x.ne[0], 1, 1, 1) or not _are_loadable((x, gain), target):
         return None
     return Prologue("norm", {"b": x, "gain": gain}, {"eps": norm.unpack("f")[0]})
 

@@ -13,7 +13,6 @@ from ggml_gpu.ops.target import Target
 
 _ROWS = 16  # of the state, to a workgroup
 _MAX_STAGE = 8
-_MAX_UNROLLED_LENGTH = 256
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def scanning(describe: Callable[[Node, Target], Scan]) -> Op:
             tail_vector=scan.tail_vector,
             by_element=scan.by_element,
             stage=scan.stage(target),
-            unroll=target.unroll and scan.length <= _MAX_UNROLLED_LENGTH,
+            unroll=target.unroll and scan.length <= target.tuning.max_unrolled_state,
         )
         sizes = {name: getattr(scan, name) for name in ("rows", "heads", "tokens", "sequences", "kept")}
         groups = ceil_div(scan.rows, _ROWS) * scan.heads * scan.sequences
