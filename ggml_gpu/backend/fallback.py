@@ -60,7 +60,7 @@ def _tensor(view: View, data: NDArray[np.uint8]) -> Pointer:
 
 
 def _repack(oracle: Oracle, gpu: Gpu, view: View, tensor: Pointer) -> None:
-    """Makes the tensor a view of a weight that was loaded as llama.cpp loads it."""
+    """Makes the tensor a view of a weight that the CPU has loaded, and repacked if it would."""
     weight = view.weight
     assert weight
     if weight.type.block > 1:

@@ -52,7 +52,7 @@ class _Watcher:
 
     def __call__(self, cgraph: Pointer, threads: int) -> None:
         if self._first and self._host.is_remote(cgraph) and not self._options.threads:
-            log.warning("%s: playing %d threads; RPC does not carry the client's, so give --threads", NAME, threads)
+            log.warning("%s: playing %d threads; the client's are not sent, so give --threads", NAME, threads)
         if self._options.check:
             journal.note(checked=self._backend.on_gpu, on_host=self._backend.on_host)
             self._backend.on_gpu.clear()
