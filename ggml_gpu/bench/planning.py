@@ -33,7 +33,7 @@ CONTEXT = (_CACHES + 1) * _CACHE_STEP
 @dataclass(frozen=True)
 class PlanningTime:
     name: str
-    differing: int = 0  # if any logit differs, no time is given
+    differing: int | None  # None if the logits were not compared. If any differs, no time is given
     median_seconds: float | None = None
     worst_seconds: float | None = None
 
@@ -69,7 +69,8 @@ def time_new_shapes(backend: Backend, context: Context) -> tuple[list[PlanningTi
             times[name].append(backend.planned_at - start)
 
     logits = list(new_shapes(context, noting))
-    return [PlanningTime(name, 0, statistics.median(some), max(some)) for name, some in times.items() if some], logits
+    timed = [PlanningTime(name, None, statistics.median(some), max(some)) for name, some in times.items() if some]
+    return timed, logits
 
 
 def time_planning(options: Options, threads: int) -> list[PlanningTime]:
@@ -83,4 +84,4 @@ def time_planning(options: Options, threads: int) -> list[PlanningTime]:
         with stock_model(path, profile) as model, Context(model, stock_settings(profile, settings)) as context:
             expected = list(new_shapes(context, nullcontext))
     differing = sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
-    return [PlanningTime(one.name, differing) for one in times] if differing else times
+    return [PlanningTime(one.name, differing) if differing else replace(one, differing=0) for one in times]

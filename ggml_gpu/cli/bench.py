@@ -72,7 +72,9 @@ def _print_planning(times: list[PlanningTime]) -> None:
         output.table(["Host time to take", "Bits", ">Median", ">Worst"], map(row, times))
 
 
-def _bits(differing: int) -> str:
+def _bits(differing: int | None) -> str:
+    if differing is None:
+        return "not compared"
     return f"{differing:,} differ" if differing else "equal"
 
 

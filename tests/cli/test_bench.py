@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from ggml_gpu.bench import planning, synthetic
+from ggml_gpu.bench import models, planning, suite, synthetic
 from ggml_gpu.bench.kernels import kernels
+from ggml_gpu.bench.models import Lengths
 
 pytestmark = pytest.mark.usefixtures("device")  # checked before any test breaks the kernels
 
@@ -45,4 +46,13 @@ def test_planning_is_timed_once_its_logits_are_the_cpus(cli, new_backends, monke
     status, out, _ = cli("bench", "--only", "planning", "--threads", 2, "--json")
     times = json.loads(out)["planning"]
     assert (status, [time["name"] for time in times]) == (0, [planning.NEW_PROMPT, planning.LONGER_CACHE])
-    assert all(0 < time["median_seconds"] <= time["worst_seconds"] and not time["differing"] for time in times)
+    assert all(0 < time["median_seconds"] <= time["worst_seconds"] and time["differing"] == 0 for time in times)
+
+
+def test_planning_of_a_whole_model_claims_no_comparison(cli, new_backends, monkeypatch, tmp_path):
+    lengths = Lengths(prompt=4, steps=2, depth=planning.CONTEXT)
+    monkeypatch.setattr(suite, "Lengths", lambda *_, **__: lengths)
+    monkeypatch.setattr(models, "_first_token_seconds", lambda *_: None)
+    status, out, _ = cli("bench", synthetic.write_model(tmp_path / "tiny.gguf", synthetic.TINY, "q8_0"), "--threads", 2)
+    assert status == 0
+    assert re.search(rf"{planning.NEW_PROMPT} +not compared +[\d.]+ ms", out)
