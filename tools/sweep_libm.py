@@ -52,7 +52,8 @@ def _plain(name: str, file: str = "", arguments: str = "x") -> Function:
 
 
 FUNCTIONS = {
-    **{name: _plain(name) for name in ("expf", "logf", "tanhf", "erff", "expm1f", "log1pf")},
+    **{name: _plain(name) for name in ("expf", "logf")},
+    **{name: _plain(name, f"glibc2.36/{name}") for name in ("tanhf", "erff", "expm1f", "log1pf")},
     "sincosf": Function("sincosf", "libm_sincosf(x)", "sincosf(x, &first, &second)"),
     "sinf_cosf": Function("sincosf", "libm_sincosf(x)", "first = sinf(x), second = cosf(x)"),
     "powf": _plain("powf", arguments="x, y"),  # every base, each with one exponent

@@ -3,7 +3,7 @@
 {{ use("ops/attention/mask" if "mask" in types else "ops/attention/no_mask") }}
 
 {% if capped %}
-{{ use("libm/tanhf") }}
+{{ use("libm/glibc2.36/tanhf") }}
 fn soft_capped(score: f32) -> f32 { return exact_mul(params.softcap, libm_tanhf(score)); }
 {% else %}
 fn soft_capped(score: f32) -> f32 { return score; }

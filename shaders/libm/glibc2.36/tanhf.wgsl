@@ -1,5 +1,5 @@
 // glibc 2.36's tanhf, from expm1f of 2|x| or, below 1, of -2|x|.
-{{ use("libm/expm1f") }}
+{{ use("libm/glibc2.36/expm1f") }}
 
 fn libm_tanhf(x: f32) -> f32 {
     if (magnitude(x) < bitcast<u32>(0x1p-55f) || is_nan(x)) {
