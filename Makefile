@@ -2,7 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+APT := sh tools/apt_install.sh
 INSTALLED := $(VENV)/installed
+WITH_LLAMA := $(VENV)/installed-llama
+DEVELOPING := $(VENV)/installed-dev
 
 .PHONY: run test deep lint setup
 .DELETE_ON_ERROR:
@@ -13,7 +16,9 @@ run: setup
 		$(BIN)/ggml-gpu verify "$$model"
 
 # What is slow to make is made first, so that pytest's workers do not wait on each other.
-test: setup
+test: setup $(DEVELOPING)
+	@command -v git >/dev/null || $(APT) git
+	@$(BIN)/python -c 'from ggml_gpu.backend.launch import libpython; libpython()' 2>/dev/null || $(APT) libpython3-dev
 	$(BIN)/python tools/build_oracles.py
 	$(BIN)/python tools/fetch_model.py
 	-$(BIN)/ggml-gpu doctor
@@ -23,20 +28,28 @@ test: setup
 deep: setup
 	$(BIN)/python -m tools.conformance --to docs/supported.md $(ARGS)
 
-lint: $(INSTALLED)
+lint: $(DEVELOPING)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: $(INSTALLED)
+setup: $(WITH_LLAMA)
 	@$(BIN)/python -c 'from ggml_gpu.runtime.adapters import adapters; raise SystemExit(not adapters())' \
-		|| sh tools/apt_install.sh libvulkan1 mesa-vulkan-drivers
+		|| $(APT) libvulkan1 mesa-vulkan-drivers
 
 $(INSTALLED): pyproject.toml
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh tools/apt_install.sh python3-venv
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(APT) python3-venv
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
-	@echo "Installing; the first time, llama-cpp-python takes some minutes to compile."
-	CMAKE_ARGS=-DLLAVA_BUILD=OFF $(BIN)/uv pip install --python $(BIN)/python --editable '.[llama]' --group dev
+	$(BIN)/uv pip install --python $(BIN)/python --editable .
+	touch $@
+
+$(WITH_LLAMA): $(INSTALLED)
+	@command -v g++ >/dev/null || $(APT) g++
+	$(BIN)/python tools/install_llama.py
+	touch $@
+
+$(DEVELOPING): $(INSTALLED)
+	$(BIN)/uv pip install --python $(BIN)/python --group dev
 	touch $@

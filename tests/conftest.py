@@ -3,6 +3,7 @@
 import copy
 import functools
 import logging
+import subprocess
 import sys
 import weakref
 from dataclasses import replace
@@ -17,20 +18,26 @@ from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend import registration
 from ggml_gpu.bench import synthetic
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.cases.catalog import recorded_digests
+from ggml_gpu.bridge.ggml.backend import CpuBackend
+from ggml_gpu.cases.cpus import cpu_of, local_cpus, on_cpu
+from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.cli.app import main
 from ggml_gpu.core.compare import compare, digest
-from ggml_gpu.cpu.profile import AVX2, PROFILES
+from ggml_gpu.ops.matmul.floats import Chains
 from ggml_gpu.runtime.adapters import choose_adapter
 from ggml_gpu.runtime.gpu import open_gpu
 from ggml_gpu.runtime.probe import probe
 
-_SHADER_FOLDERS = {Path(__file__).with_name(name) for name in ("ops", "shaders")}
+_MARKED = {
+    "shaders": ("ops", "shaders"),
+    "cpu": ("backend", "cases", "cli/test_check.py", "cli/test_doctor.py", "cli/test_run.py", "cli/test_verify.py"),
+}
 
 
 def pytest_itemcollected(item):
-    if _SHADER_FOLDERS & set(item.path.parents):
-        item.add_marker("shaders")
+    for marker, places in _MARKED.items():
+        if any(item.path.is_relative_to(Path(__file__).parent / place) for place in places):
+            item.add_marker(marker)
 
 
 @pytest.fixture(scope="session")
@@ -89,15 +96,23 @@ def small_executor(gpu, arithmetic):
 
 @pytest.fixture(scope="session")
 def assert_exact(gpu, arithmetic):
-    """Asserts that a case gives the real ggml's bits. Digests stand in only for a profile that this CPU cannot run."""
+    """Asserts that a case gives the real ggml's bits.
+
+    Where no build here has the traits that it reaches, its recorded digest stands in. A case that has none is run
+    under the profile of the nearest build.
+    """
 
     def check(case, gpu=gpu, arithmetic=arithmetic):
         got = case.on_gpu(Executor(gpu, arithmetic))
-        if builds.runs_here(case.profile):
-            comparison = compare(case.on_cpu(), got)
-            assert not comparison.differing, f"{case.name}: {comparison.differing} differ, first {comparison.first}"
+        try:
+            comparison = compare(on_cpu(case), got)
+        except gg.OracleError:
+            if not recorded_digest(case):
+                *_, nearest = local_cpus(case.setup.profile)
+                return check(replace(case, profile=nearest.set_for(case.setup.profile).name), gpu, arithmetic)
+            assert digest(got) == recorded_digest(case), case.name
         else:
-            assert digest(got) == recorded_digests()[case.name], case.name
+            assert not comparison.differing, f"{case.name}: {comparison.differing} differ, first {comparison.first}"
         return got
 
     return check
@@ -105,9 +120,37 @@ def assert_exact(gpu, arithmetic):
 
 @pytest.fixture
 def reordered_sums(monkeypatch):
-    """Makes the kernels add the lanes of avx2's dot products in another order than the CPU does."""
-    dot = {type: replace(order, tree=order.tree[::-1]) for type, order in AVX2.dot.items()}
-    monkeypatch.setitem(PROFILES, "avx2", replace(AVX2, dot=dot))
+    """Makes the kernels add the lanes of a dot product in another order than the CPU does."""
+
+    def reordered(order, *rest, of=Chains.of):
+        return of(replace(order, tree=order.tree[::-1]) if hasattr(order, "tree") else order, *rest)
+
+    monkeypatch.setattr(Chains, "of", staticmethod(reordered))
+
+
+@pytest.fixture(scope="session")
+def built_profile():
+    """Gives the profile that a variant of ggml has when this machine builds it."""
+    return lambda variant="avx2": cpu_of(CpuBackend.at(builds.ggml_cpu(variant))).profile.name
+
+
+@pytest.fixture(scope="session")
+def other_libm(tmp_path_factory):
+    """Gives the environment of a process whose libm has its own expf, erff or sincosf, made from the doubles'."""
+    sources = {
+        "expf": "float expf(float x) { return exp(x) * (1 + 1e-7); }",
+        "erff": "float erff(float x) { return erf(x) * (1 - 1e-7); }",
+        "sincosf": "void sincosf(float x, float *s, float *c) { *s = sin(x), *c = cos(x); }",
+    }
+
+    @functools.cache
+    def make(name):
+        library = tmp_path_factory.mktemp("libm") / f"{name}.so"
+        command = ["cc", "-shared", "-fPIC", "-fno-builtin", "-include", "math.h", "-xc", "-", "-o", library, "-lm"]
+        subprocess.run(command, input=sources[name], text=True, check=True)
+        return {"LD_PRELOAD": str(library)}
+
+    return make
 
 
 @pytest.fixture(scope="session")

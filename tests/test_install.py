@@ -14,7 +14,10 @@ UV = (sys.executable, "-m", "uv")
 
 
 def run(*command, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LLAMA_CPP_LIB_PATH")
+    }
+    environment["GGML_GPU_CACHE"] = str(cwd / "cache")
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -51,4 +54,6 @@ def test_install_verifies_outside_the_checkout(requirement, tmp_path, device):
     assert files_in(next(venv.glob("lib/*/site-packages/ggml_gpu"))) == files_in(ROOT / "ggml_gpu") | shaders
     only = "avx2 mul_mat q4_k weight 40x1280 by 7 f32 heavy"
     report = json.loads(run(venv / "bin" / "ggml-gpu", "verify", "--only", only, "--json", cwd=tmp_path))
-    assert (report["values"], report["differing"], report["notes"]) == (280, 0, [])
+    assert (report["values"], report["differing"], len(report["notes"])) == (280, 0, 1)
+    assert "pip install 'ggml-gpu[oracle]'" in report["notes"][0]
+    assert not [*venv.glob("lib/*/site-packages/cmake"), *venv.glob("lib/*/site-packages/unearth")]

@@ -1,23 +1,24 @@
-"""Builds the real ggml for each profile that this CPU can run, and the parts of llama.cpp that the tests use."""
-
-import logging
+"""Builds each variant of the real ggml that this CPU can run, and the parts of llama.cpp that the tests use."""
 
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.oracle import oracle_for
-from ggml_gpu.cpu.profile import PROFILES
+from ggml_gpu.bridge.ggml.backend import CpuBackend
+from ggml_gpu.cases.cpus import cpu_of, native_cpu
+from ggml_gpu.core.terminal import log_to_terminal
 
 LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs", "llama-server")
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    builds.log.setLevel(logging.INFO)
-    for profile in PROFILES:
-        if builds.runs_here(profile):
-            with oracle_for(profile):
-                print(f"{profile}: the real ggml is ready")
+    log_to_terminal()
+    print(f"llama-cpp-python's own ggml has profile {native_cpu().profile.name}")
+    for variant in builds.VARIANTS:
+        if builds.runs_here(variant):
+            print(
+                f"{variant}: built here, it has profile {cpu_of(CpuBackend.at(builds.ggml_cpu(variant))).profile.name}"
+            )
         else:
-            print(f"{profile}: this machine cannot run it, so its recorded digests stand in")
+            print(f"{variant}: this machine cannot run it, so its recorded digests stand in")
+    builds.ggml_2023()
     builds.llama_cpp(*LLAMA_CPP_TARGETS)
 
 

@@ -19,8 +19,8 @@ from gguf.utility import SafetensorsLocal
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.core.cache import cache_folder
+from ggml_gpu.hosts.llama import libllama
 
 log = logging.getLogger(__name__)
 
@@ -150,7 +150,7 @@ def _quantize(source: str, file_type: gguf.LlamaFileType, target: Path) -> None:
     """llama.cpp's own quantizer, which also chooses each tensor's type in a mix such as Q4_K_M."""
     ffi = cffi.FFI()
     ffi.cdef(_QUANTIZER)
-    llama: Any = ffi.dlopen(str(builds.llama_cpp("llama") / "libllama.so"))
+    llama: Any = ffi.dlopen(str(libllama.library().path))
 
     @ffi.callback("void(int, const char *, void *)")
     def report(level: int, text: Any, _: Any) -> None:
@@ -178,7 +178,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
-    for logger in (log, builds.log):
+    for logger in (log, logging.getLogger("ggml_gpu")):
         logger.setLevel(logging.INFO)
     if unknown := set(sys.argv[1:]) - set(MODELS):
         sys.exit(f"no model is named {min(unknown)!r}; the models are {', '.join(MODELS)}")

@@ -1,8 +1,9 @@
-"""Checks the shaders' libm against glibc 2.36 on all 2^32 inputs: sweep_libm.py [--record] [FUNCTION ...]
+"""Checks the shaders' libm against glibc's on all 2^32 inputs: sweep_libm.py [--record] [FUNCTION ...]
 
 The GPU sums a hash of each input and its result over chunks of 2^24 inputs. The sums are compared with those in
 libm_checksums.json, so any machine will do. --record writes that file from the host's libm, which must be
-glibc 2.36 on an x86-64 CPU with FMA. GGML_GPU_ARITHMETIC=integer sweeps the integer form.
+glibc on an x86-64 CPU with FMA. It takes the functions of that release, and fails if it contradicts the file.
+GGML_GPU_ARITHMETIC=integer sweeps the integer form.
 """
 
 import argparse
@@ -25,6 +26,7 @@ from ggml_gpu.api.device import Device
 from ggml_gpu.core.dispatch import OUT, Dispatch, Variant
 from ggml_gpu.core.types import I32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.traits import NEW_LIBM, OLD_LIBM
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.arithmetic import Arithmetic
 from ggml_gpu.runtime.gpu import Gpu
@@ -53,7 +55,11 @@ def _plain(name: str, file: str = "", arguments: str = "x") -> Function:
 
 FUNCTIONS = {
     **{name: _plain(name) for name in ("expf", "logf")},
-    **{name: _plain(name, f"glibc2.36/{name}") for name in ("tanhf", "erff", "expm1f", "log1pf")},
+    **{
+        f"{libm}/{name}": _plain(name, f"{libm}/{name}")
+        for libm in (OLD_LIBM, NEW_LIBM)
+        for name in ("tanhf", "erff", "expm1f", "log1pf")
+    },
     "sincosf": Function("sincosf", "libm_sincosf(x)", "sincosf(x, &first, &second)"),
     "sinf_cosf": Function("sincosf", "libm_sincosf(x)", "first = sinf(x), second = cosf(x)"),
     "powf": _plain("powf", arguments="x, y"),  # every base, each with one exponent
@@ -106,25 +112,29 @@ def _differing_chunks(device: Device, name: str) -> list[int]:
 
 def _host_checksum(name: str) -> Callable[[int, int, int], int]:
     with tempfile.TemporaryDirectory() as folder:
-        library = f"{folder}/{name}.so"
+        library = f"{folder}/checksum.so"
         options = ["-O2", "-fno-builtin", "-shared", "-fPIC", f"-DSTATEMENT={FUNCTIONS[name].c}"]
         subprocess.run(["cc", *options, RECORD.with_suffix(".c"), "-o", library, "-lm"], check=True)
         return ctypes.CFUNCTYPE(*[ctypes.c_uint32] * 4)(("checksum", ctypes.CDLL(library)))
 
 
 def _record(names: list[str]) -> None:
-    if platform.libc_ver() != ("glibc", "2.36") or " fma " not in Path("/proc/cpuinfo").read_text():
-        sys.exit("recording needs glibc 2.36 on an x86-64 CPU with FMA")
-    for name in names:
+    library, release = platform.libc_ver()
+    if library != "glibc" or " fma " not in Path("/proc/cpuinfo").read_text():
+        sys.exit("recording needs glibc on an x86-64 CPU with FMA")
+    other = OLD_LIBM if tuple(map(int, release.split(".")[:2])) >= (2, 41) else NEW_LIBM
+    for name in (name for name in names if not name.startswith(other)):
         checksum = _host_checksum(name)
         parts = {
             "chunks": [checksum(start, 1, _CHUNK) for start in range(0, 1 << 32, _CHUNK)],
             "sample": [checksum(start, stride, SAMPLE_LENGTH) for start, stride in SAMPLE],
         }
         record = json.loads(RECORD.read_bytes())
-        record[name] = {part: np.array(sums, "<u4").tobytes().hex() for part, sums in parts.items()}
+        found = {part: np.array(sums, "<u4").tobytes().hex() for part, sums in parts.items()}
+        if record.setdefault(name, found) != found:
+            sys.exit(f"{name}: glibc {release} gives other results than those that are recorded")
         RECORD.write_text(json.dumps(record, indent=1) + "\n")
-        print(f"{name}: recorded", flush=True)
+        print(f"{name}: glibc {release} gives the recorded results", flush=True)
 
 
 def _sweep(names: list[str]) -> int:

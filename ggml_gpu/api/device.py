@@ -1,8 +1,9 @@
 """The front door of the Python API."""
 
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.cpus import resolved
 from ggml_gpu.cases.qualify import qualified_arithmetic
-from ggml_gpu.cpu.profile import checked_threads, profile_named
+from ggml_gpu.cpu.profile import checked_threads
 from ggml_gpu.runtime.adapters import choose_adapter
 from ggml_gpu.runtime.gpu import open_gpu
 
@@ -10,6 +11,7 @@ from ggml_gpu.runtime.gpu import open_gpu
 class Device(Executor):
     """A GPU that gives the bits of one CPU build (`profile`) running `threads` threads.
 
+    The profile "native" is that of this machine's own ggml, which is measured.
     `adapter` is an index or part of a name from `ggml-gpu doctor`. Without `repack`, model weights multiply as
     they do in llama.cpp with `use_extra_bufts` off. `arithmetic="integer"` trusts no float instruction.
     Without `fuse`, each op runs alone, which changes no bit.
@@ -26,7 +28,7 @@ class Device(Executor):
         fuse: bool = True,
     ) -> None:
         # A wrong setting is reported before the slow first check of an adapter.
-        profile_named(profile)
+        profile = resolved(profile).name
         checked_threads(threads)
         gpu = open_gpu(choose_adapter(adapter))
         super().__init__(gpu, qualified_arithmetic(gpu, Executor, arithmetic), profile, threads, repack, fuse)

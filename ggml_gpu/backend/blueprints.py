@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ggml_gpu.api.executor import Executor
-from ggml_gpu.backend.cpus import Cpu
-from ggml_gpu.backend.fallback import obstacle
+from ggml_gpu.backend.fallback import obstacle, unlike_cpu
 from ggml_gpu.backend.subgraphs import Structure
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.view import Memory
@@ -57,6 +57,8 @@ class Blueprint:
         for index, refused in enumerate(refusals):
             if refused and (why := obstacle(nodes[index], cpu, target)) is not None:
                 raise UnsupportedError(f"cannot compute {label(index)!r}: {refused}{why}")
+            if check and (why := unlike_cpu(nodes[index], cpu, target)):
+                raise UnsupportedError(f"cannot check {label(index)!r}: {why}")
         self.on_gpu = [node.op for node, refused in zip(nodes, refusals, strict=True) if not refused]
         self.on_host = [node.op for node, refused in zip(nodes, refusals, strict=True) if refused]
         self.parts: list[OnGpu | OnHost] = []

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.fallback import download, on_host
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import Error
 from ggml_gpu.core.graph import Node

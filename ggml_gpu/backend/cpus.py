@@ -1,74 +1,47 @@
-"""The CPU backend that a program has loaded: which profile it is, and putting another in its place."""
+"""The CPU backend that a program has loaded, and putting another in its place."""
 
 import ctypes
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
 
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi, file_holding
+from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.library import Library
-from ggml_gpu.bridge.ggml.oracle import Oracle
-from ggml_gpu.cases.recognise import recognise
-from ggml_gpu.core.errors import UnsupportedError
+from ggml_gpu.cases.cpus import Cpu, cpu_of
 from ggml_gpu.cpu.profile import Profile
 
 
-@dataclass(frozen=True)
-class Cpu:
-    library: Library
-    registry: Pointer
-    profile: Profile | None  # the one whose bits it gives
-
-    def plays(self, profile: Profile) -> bool:
-        """Whether it gives this profile's bits, if need be with use_ref and without repack."""
-        return self.profile is profile or bool(self.profile and profile.reference and self.profile.dot == profile.dot)
-
-    def oracle(self, threads: int, repack: bool, reference: bool = False) -> Oracle:
-        return Oracle(self.library, self.registry, threads, repack, reference)
-
-
-_known: dict[Pointer, Cpu] = {}
-
-
 def loaded_cpu(library: Library) -> Cpu:
-    registry = library.declared.ggml_backend_reg_by_name(b"CPU")
-    if not registry:
-        raise UnsupportedError("ggml has loaded no CPU backend")
-    return _cpu_of(library, registry)
+    return cpu_of(CpuBackend.loaded_by(library))
 
 
-def _cpu_of(library: Library, registry: Pointer) -> Cpu:
-    if registry not in _known:
-        _known[registry] = Cpu(library, registry, recognise(library, registry))
-    return _known[registry]
+def shipped_cpus(library: Library, profile: Profile) -> Iterator[Cpu]:
+    """The loaded one, and then the variant nearest to the profile, if the program ships that too."""
+    yield (loaded := loaded_cpu(library))
+    variant = builds.nearest_variant(profile)
+    shipped = loaded.backend.path.with_name(builds.cpu_file_name(variant))
+    if shipped.exists() and builds.runs_here(variant):
+        yield cpu_of(CpuBackend.at(shipped))
 
 
-def cpu_for(library: Library, profile: Profile, build: bool = False) -> Cpu:
-    """The loaded CPU, first replaced by the profile's if it is another and the program ships that one too.
+def cpu_for(library: Library, profile: Profile) -> Cpu:
+    """The program's CPU backend that is nearest to the profile. It takes the place of the loaded one."""
 
-    With `build`, the profile's is built if it is not shipped; that raises OracleError where it cannot run.
-    """
+    def distance(cpu: Cpu) -> tuple[bool, int]:
+        return cpu.profile.isa != profile.isa, len(cpu.set_for(profile).unlike(profile))
+
     cpu = loaded_cpu(library)
-    if cpu.plays(profile):
-        return cpu
-    shipped = (file_holding(cpu.registry) or Path()).with_name(builds.cpu_file_name(profile.name))
-    if shipped.exists() and builds.runs_here(profile.name):
-        other = _cpu_of(library, _registry_in(shipped))
-        if other.plays(profile):
-            use_cpu(library, other.registry)
-    if build and not loaded_cpu(library).plays(profile):
-        use_cpu(library, _registry_in(builds.ggml_cpu(profile.name)))
-    return loaded_cpu(library)
+    if cpu.set_for(profile) != profile:
+        use_cpu(library, cpu := min(shipped_cpus(library, profile), key=distance))
+    return cpu
 
 
-def _registry_in(path: Path) -> Pointer:
-    return Library(path).declared.ggml_backend_cpu_reg()
-
-
-def use_cpu(library: Library, registry: Pointer) -> None:
+def use_cpu(library: Library, cpu: Cpu) -> None:
     """Models that are loaded from now on get this CPU backend."""
-    unregister(library, library.declared.ggml_backend_reg_by_name(b"CPU"))
-    library.declared.ggml_backend_register(registry)
+    loaded = CpuBackend.loaded_by(library)
+    if loaded != cpu.backend:
+        unregister(library, loaded.registry)
+        library.declared.ggml_backend_register(cpu.backend.registry)
 
 
 def unregister(library: Library, registry: Pointer) -> None:

@@ -3,27 +3,32 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.tensors import COMPUTE
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.oracle import Oracle
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.graph import Node
+from ggml_gpu.core.types import F16
 from ggml_gpu.core.view import View
 from ggml_gpu.ops.target import Target
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.gpu import Gpu
 
 _SLACK = 64  # some of the CPU's kernels load a little past their last block
-# Our refusals of these are of operands that make the CPU abort or misread.
-_NEVER_ON_HOST = ("mul_mat", "mul_mat_id")
+PRODUCTS = ("mul_mat", "mul_mat_id")
 
 
 def obstacle(node: Node, cpu: Cpu, target: Target) -> str | None:
     """Why a node that the GPU refuses cannot go to the CPU either, as the end of the refusal's message."""
-    if node.op in _NEVER_ON_HOST:
+    if node.op in PRODUCTS:  # which are refused only for operands that make the CPU abort or misread
         return ""
-    if not cpu.plays(target.profile):
-        return f"; and this machine's CPU would not give the bits of profile {target.profile.name}"
+    return (why := unlike_cpu(node, cpu, target)) and f"; and {why}"
+
+
+def unlike_cpu(node: Node, cpu: Cpu, target: Target) -> str | None:
+    if traits := cpu.disagreements([node], target):
+        unlike = f"this machine's CPU would not give the bits of profile {target.profile.name}"
+        return f"{unlike}, as it differs in {'; '.join(traits)}"
     return None
 
 
@@ -40,8 +45,7 @@ def download(gpu: Gpu, view: View) -> NDArray[np.uint8]:
 
 def on_host(cpu: Cpu, gpu: Gpu, node: Node, op_id: int, target: Target) -> NDArray[np.uint8]:
     """What the extent of the node's result holds after the CPU has computed it. The GPU's memory is not changed."""
-    reference = target.profile.reference
-    with cpu.oracle(target.threads, target.repack and not reference, reference) as oracle:
+    with cpu.oracle(target) as oracle:
         copies = {view: download(gpu, view) for view in {node.out, *node.sources} if view}
         tensors = {view: _tensor(view, data) for view, data in copies.items()}
         result = _tensor(node.out, copies[node.out])
@@ -49,7 +53,7 @@ def on_host(cpu: Cpu, gpu: Gpu, node: Node, op_id: int, target: Target) -> NDArr
         ffi.memmove(result.op_params, node.params, len(node.params))
         for place, view in enumerate(node.sources):
             result.src[place] = tensors[view] if view else ffi.NULL
-        if node.op in ("mul_mat", "mul_mat_id") and node.source(0).weight:
+        if node.op in PRODUCTS and node.source(0).weight:
             _repack(oracle, gpu, node.source(0), result.src[0])
         oracle.compute_node(result)
     return copies[node.out]
@@ -63,7 +67,7 @@ def _repack(oracle: Oracle, gpu: Gpu, view: View, tensor: Pointer) -> None:
     """Makes the tensor a view of a weight that the CPU has loaded, and repacked if it would."""
     weight = view.weight
     assert weight
-    if weight.type.block > 1:
+    if weight.type.block > 1 or weight.type == F16:
         shape = [length for length in weight.ne[:1:-1] if length > 1]
         whole = oracle.tensor(download(gpu, weight).reshape(*shape, weight.ne[1], -1), weight.type.name, weight=True)
         tensor.buffer, tensor.extra = whole.buffer, whole.extra

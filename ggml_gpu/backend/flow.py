@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.tensors import COMPUTE, OUTPUT, VIEW_OPS, tensors_at
+from ggml_gpu.backend.tensors import COMPUTE, OUTPUT, tensors_at
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
-from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
 
 Integers = NDArray[np.int64]
 

@@ -35,7 +35,7 @@ def launch(command: Sequence[str], host: str, options: Options) -> tuple[int, jo
             command,
             {
                 "GGML_BACKEND_PATH": str(_shim()),
-                "GGML_GPU_LIBPYTHON": str(_libpython()),
+                "GGML_GPU_LIBPYTHON": str(libpython()),
                 "GGML_GPU_PYTHON": sys.executable,
                 "GGML_GPU_PACKAGES": str(Path(__file__).parents[2]),
                 plugin.OPTIONS: json.dumps(asdict(options)),
@@ -72,12 +72,14 @@ def _in_foreground() -> bool:
     return fields[2] == fields[5]
 
 
-def _libpython() -> Path:
-    path = Path(sysconfig.get_config_var("LIBDIR"), sysconfig.get_config_var("INSTSONAME"))
-    if ".so" not in path.name or not path.exists():
-        version = sysconfig.get_python_version()
-        raise UnsupportedError(f"exec needs Python's shared library; on Debian: apt-get install libpython{version}")
-    return path
+def libpython() -> Path:
+    """conda's Python names a static library in its configuration, and uv's may name the folder it was built in."""
+    name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so*"
+    for folder in (Path(sys.base_prefix, "lib"), Path(sysconfig.get_config_var("LIBDIR"))):
+        if found := [path for path in sorted(folder.glob(name)) if path.exists()]:
+            return found[-1]
+    version = sysconfig.get_python_version()
+    raise UnsupportedError(f"exec needs Python's shared library; on Debian: apt-get install libpython{version}")
 
 
 def _shim() -> Path:

@@ -13,7 +13,6 @@ from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.backend.blueprints import Blueprint, OnGpu
 from ggml_gpu.backend.check import compute_checked
-from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.fallback import compute_on_host
 from ggml_gpu.backend.flow import Flow
 from ggml_gpu.backend.host import Host
@@ -21,6 +20,7 @@ from ggml_gpu.backend.subgraphs import Structure, Subgraph, Subgraphs
 from ggml_gpu.backend.submission import GraphPlan
 from ggml_gpu.backend.tensors import label_of
 from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.view import Memory
 from ggml_gpu.ops.target import Target
 from ggml_gpu.runtime.program import Program
@@ -77,15 +77,15 @@ class Plans:
 
     def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
         target = replace(self._executor.target, threads=threads)
-        flow = self._flow = Flow(cgraph, self._cpu.library, self._flow)
-        subgraphs = Subgraphs(flow, self._cpu.library, self._arenas, self._host.is_remote(cgraph))
+        flow = self._flow = Flow(cgraph, self._cpu.backend.library, self._flow)
+        subgraphs = Subgraphs(flow, self._cpu.backend.library, self._arenas, self._host.is_remote(cgraph))
 
         def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:
                 return label_of(int(flow.addresses[subgraph.nodes[index]]))
 
             return Blueprint(
-                Structure.of(subgraph, self._cpu.library), self._executor, target, self._cpu, self._check, label
+                Structure.of(subgraph, self._cpu.backend.library), self._executor, target, self._cpu, self._check, label
             )
 
         blueprints = [self._blueprints.fetch((one.description, threads), planned, one) for one in subgraphs.all]

@@ -1,7 +1,7 @@
 """Making a backend for a program's ggml: choosing its profile, and putting it in the place of other GPUs."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ggml_gpu.api.device import Device
 from ggml_gpu.backend import cpus
@@ -10,7 +10,7 @@ from ggml_gpu.backend.tables import NAME, Backend
 from ggml_gpu.bridge.ggml.abi import text_of
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
-from ggml_gpu.cpu.profile import AVX2, Profile, checked_threads, profile_named
+from ggml_gpu.cpu.profile import NATIVE, Profile, checked_threads, profile_named
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Options:
     check: bool = False
 
     def __post_init__(self) -> None:
-        if self.profile is not None and not profile_named(self.profile).modern:
+        if self.profile not in (None, NATIVE) and not profile_named(str(self.profile)).modern:
             raise UnsupportedError(f"profile {self.profile} has only mul_mat, so it cannot run a model")
         if self.threads is not None:
             checked_threads(self.threads)
@@ -37,16 +37,22 @@ _backends: dict[tuple[object, ...], Backend] = {}  # they cannot be freed, so th
 
 
 def chosen_profile(library: Library, options: Options) -> Profile:
-    return profile_named(options.profile) if options.profile else cpus.loaded_cpu(library).profile or AVX2
+    if options.profile in (None, NATIVE):
+        return cpus.loaded_cpu(library).equalled_profile()
+    return profile_named(str(options.profile))
+
+
+def wholly_on_gpu(library: Library, options: Options) -> Options:
+    """With a profile that leaves no op to this CPU, so that any other machine can play it too."""
+    profile = chosen_profile(library, options) if options.profile else cpus.loaded_cpu(library).nearest_profile
+    return replace(options, profile=profile.having(foreign=frozenset()).name)
 
 
 def backend_for(library: Library, host: Host, options: Options) -> Backend:
     """A device that only the models that name it will use."""
     profile = chosen_profile(library, options)
     cpu = cpus.cpu_for(library, profile)
-    if options.check and not cpu.plays(profile):
-        raise UnsupportedError(f"checking needs a CPU backend that gives the bits of profile {profile.name}")
-    key = cpu.registry, host, options
+    key = cpu, host, options
     if key not in _backends:
         device = Device(profile.name, options.threads or 4, options.adapter, options.repack, fuse=options.fuse)
         _backends[key] = Backend(device, cpu, host, options.threads, options.check)
@@ -55,12 +61,14 @@ def backend_for(library: Library, host: Host, options: Options) -> Backend:
 
 def announce(backend: Backend) -> None:
     profile, cpu = backend.executor.target.profile, backend.cpu
-    if cpu.profile is profile:
+    if cpu.profile == profile:
         relation = "which is this machine's CPU"
-    elif cpu.plays(profile):
+        if profile.foreign:
+            relation += f"; the CPU itself computes {', '.join(sorted(profile.foreign))}, which no trait describes"
+    elif cpu.set_for(profile) == profile:
         relation = "which holds only for the layers on the GPU"
     else:
-        actual = f"is {cpu.profile.name}" if cpu.profile else "matches no profile"
+        actual = cpu.fault or f"it is {cpu.profile.name}"
         relation = f"which will not equal this machine's CPU ({actual}); keep every layer on the GPU"
     # As a warning, Python prints it even in a program that has not set up logging.
     log.warning("%s: %s plays profile %s, %s", NAME, backend.executor.gpu.adapter.name, profile.name, relation)

@@ -4,10 +4,12 @@ import struct
 from collections.abc import Hashable
 
 from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.backend.cpus import Cpu
+from ggml_gpu.backend.fallback import PRODUCTS
 from ggml_gpu.backend.host import Host
-from ggml_gpu.backend.tensors import MEMORY, VIEW_OPS, read_node
+from ggml_gpu.backend.tensors import MEMORY, read_node
 from ggml_gpu.bridge.ggml.abi import address_of, ffi
+from ggml_gpu.bridge.ggml.library import VIEW_OPS
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.ops.base import refusal
 from ggml_gpu.ops.target import Target
 
@@ -27,7 +29,7 @@ _SOURCE = struct.Struct(f"<{_offset('op')}s{_offset('view_src') - _offset('op')}
 class Support:
     def __init__(self, target: Target, cpu: Cpu, arenas: Arenas, host: Host) -> None:
         self._target, self._cpu, self._arenas, self._host = target, cpu, arenas, host
-        self._view_ops = frozenset(map(cpu.library.op_number, VIEW_OPS))
+        self._view_ops = frozenset(map(cpu.backend.library.op_number, VIEW_OPS))
         self._exact: set[Hashable] = set()
 
     def claims(self, _: int, address: int) -> bool:
@@ -42,13 +44,15 @@ class Support:
         return key in self._exact or self._decide(address, key)
 
     def _decide(self, address: int, key: Hashable) -> bool:
-        node = read_node(address, self._cpu.library, self._arenas)
+        node = read_node(address, self._cpu.backend.library, self._arenas)
         if not refusal(node, self._target):
             if len(self._exact) == _KEPT_ANSWERS:
                 self.forget()
             self._exact.add(key)
             return True
-        if self._cpu.profile is not self._target.profile:
+        # The scheduler would hide a foreign op from our counts, and multiply a copy of a weight on another path.
+        is_ours = node.op in self._target.profile.foreign or (node.op in PRODUCTS and node.source(0).weight)
+        if is_ours or self._cpu.profile != self._target.profile:
             return True  # it is computed on the host, or the graph stops and names it
         viewed = ffi.cast("tensor *", address).view_src
         return node.op in self._host.probed_ops or bool(viewed and self._arenas.holding(address_of(viewed.data)))

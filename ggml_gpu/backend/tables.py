@@ -9,14 +9,14 @@ from contextlib import ExitStack, contextmanager
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.backend.cpus import Cpu
 from ggml_gpu.backend.host import Host
 from ggml_gpu.backend.plans import Plans
-from ggml_gpu.backend.submission import Queue
+from ggml_gpu.backend.submission import GraphPlan, Queue
 from ggml_gpu.backend.support import Support
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
 from ggml_gpu.bridge.ggml.callbacks import FATAL, callback, defer_interrupts, immortal
 from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.dispatch import ALIGNMENT
 from ggml_gpu.core.errors import DeviceError, UnsupportedError, describe
 from ggml_gpu.core.view import Memory
@@ -49,6 +49,7 @@ class Backend:
         self.on_gpu: Counter[str] = Counter()  # the nodes computed so far, by op
         self.on_host: Counter[str] = Counter()
         self.planned_at = 0.0  # when the last graph's plan was ready
+        self._told: set[str] = set()  # the ops that the user knows to run on the host
         self._damaged: set[Memory] = set()  # where a write failed
         self._arenas = Arenas()
         self.support = Support(executor.target, cpu, self._arenas, host)
@@ -120,7 +121,7 @@ class Backend:
         self._buffer_type_address = address_of(self._buffer_type)
         self._table("buffer_type", ffi.NULL, self._buffer_type, alloc_buffer=self._new_buffer)
         self._buffer = self._table("buffer_table", free_buffer=self._free, get_tensor=self._read)
-        self._buffer.get_base = _context_getter(self.cpu.library)
+        self._buffer.get_base = _context_getter(self.cpu.backend.library)
         self._table(
             "buffer_table", None, self._buffer, set_tensor=self._write, memset_tensor=self._fill, clear=self._clear
         )
@@ -171,9 +172,17 @@ class Backend:
                 self.queue.compute(plan, while_gpu_works.close)
                 self.on_gpu.update(plan.on_gpu)
                 self.on_host.update(plan.on_host)
+                if plan.on_host.keys() - self._told:
+                    self._tell(plan)
         finally:
             self.on_graph(cgraph, threads)
         return _SUCCESS
+
+    def _tell(self, plan: GraphPlan) -> None:
+        self._told |= plan.on_host.keys()
+        counts = ", ".join(f"{op} {count:,}" for op, count in sorted(plan.on_host.items()))
+        on_host, total = plan.on_host.total(), plan.on_host.total() + plan.on_gpu.total()
+        log.warning("%s: the CPU computes %s of a graph's %s nodes: %s", NAME, f"{on_host:,}", f"{total:,}", counts)
 
     def _new_buffer(self, kind: Pointer, size: int) -> Pointer:
         memory = Memory(size)
@@ -181,7 +190,7 @@ class Backend:
             self.executor.gpu.allocate(memory)
             arena = self._arenas.add(memory)
             base = ffi.cast("void *", arena.base)
-            arena.buffer = self.cpu.library.declared.ggml_backend_buffer_init(kind, self._buffer[0], base, size)
+            arena.buffer = self.cpu.backend.library.declared.ggml_backend_buffer_init(kind, self._buffer[0], base, size)
         return arena.buffer
 
     def _free(self, buffer: Pointer) -> None:

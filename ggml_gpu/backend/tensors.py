@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
-from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import BY_ID, Type
 from ggml_gpu.core.view import Memory, View
 
-VIEW_OPS = frozenset({"none", "view", "reshape", "permute", "transpose"})
 OUTPUT, COMPUTE = 2, 16  # flags of a tensor
 
 # All of the process's memory, so that an address is an index.

@@ -11,6 +11,7 @@ import numpy as np
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.cpus import oracle_for
 from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
 from ggml_gpu.cases.families.products import COMMON_TYPES, product, transposed
 from ggml_gpu.cases.inputs import Inputs
@@ -21,7 +22,7 @@ from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.ops.api import cont
 from ggml_gpu.plan.lower import dispatches_of, lower
 from ggml_gpu.runtime.program import Program
-from ggml_gpu.validate.verify.report import Judge
+from ggml_gpu.validate.verify.report import judge
 
 _BEYOND_CACHE = 256 << 20  # a product that memory limits takes turns on this many bytes of weights
 _ROUND_SECONDS = 0.05
@@ -111,11 +112,12 @@ def copy_ceiling(device: Executor, small: bool) -> Timing:
     return Timing("copy", "GB/s", 0, seconds, rate(2 * data.nbytes, seconds, "GB/s"), share_of_copy=1.0)
 
 
-def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float | None) -> Timing:
+def time_kernel(device: Executor, kernel: Kernel, ceiling: float | None) -> Timing:
     case, unit = kernel.case, kernel.unit
     if case.profile != "2023":  # where threads change no bit, the CPU gets all that it has
         case = replace(case, threads=min(os.cpu_count() or 1, 64))
     outcome = judge(case, case.on_gpu(device))
+    assert outcome.comparison, "every benchmark has a digest"
     if outcome.comparison.differing:
         return Timing(kernel.name, unit, outcome.comparison.differing)
     player = device.playing(case.profile, case.threads, case.repack)
@@ -123,8 +125,8 @@ def time_kernel(device: Executor, kernel: Kernel, judge: Judge, ceiling: float |
     seconds = gpu_seconds(player, [case.gpu_graph(player) for _ in range(copies)])
     speed = rate(kernel.work, seconds, unit)
     cpu_rate = None
-    if not outcome.by_digest:
-        with case.oracle() as cpu:
+    if not outcome.note:
+        with oracle_for(case) as cpu:
             cpu_rate = rate(kernel.work, fastest(cpu.prepare(case.graph(cpu))), unit)
     return Timing(
         kernel.name, unit, 0, seconds, speed, cpu_rate, speed / ceiling if ceiling and unit == "GB/s" else None

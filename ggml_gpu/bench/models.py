@@ -27,7 +27,8 @@ from ggml_gpu.ops.matmul.activations import Quantizer
 from ggml_gpu.ops.matmul.blocks import BlockKernel
 from ggml_gpu.runtime.gpu import Gpu
 from ggml_gpu.runtime.stopwatch import Stopwatch
-from ggml_gpu.validate.logits import sample_tokens, stock_model, stock_settings
+from ggml_gpu.validate.logits import sample_tokens
+from ggml_gpu.validate.stock import stock_model, stock_settings
 
 _ROUNDS = 3
 _CHECKED_STEPS = 8
@@ -78,7 +79,7 @@ def time_model(path: Path, name: str, options: Options, threads: int, ceiling: f
     profile, settings = backend.executor.target.profile, Settings(threads, lengths.depth + lengths.steps, flash="on")
     # A stock CPU gives the bits of use_ref only on one thread, token by token.
     checked = min(_REFERENCE_PROMPT, lengths.prompt) if profile.reference else lengths.prompt
-    with stock_model(path, profile) as model, Context(model, stock_settings(profile, settings)) as context:
+    with stock_model(path, profile, settings) as model, Context(model, stock_settings(profile, settings)) as context:
         tokens = sample_tokens(model, lengths.prompt)
         tokens *= settings.context // len(tokens) + 1
         start = time.perf_counter()
@@ -86,7 +87,7 @@ def time_model(path: Path, name: str, options: Options, threads: int, ceiling: f
         middle = time.perf_counter()
         expected += [context.decode([token]) for token in tokens[:_CHECKED_STEPS]]
         timing.rates["CPU"] = Rates(checked / (middle - start), _CHECKED_STEPS / (time.perf_counter() - middle))
-    with Model(path, backend, repack=profile.repack) as model, Context(model, settings) as context:
+    with Model(path, backend, repack=profile.extra_buffers) as model, Context(model, settings) as context:
         got = [context.decode(tokens[:checked]), *(context.decode([t]) for t in tokens[:_CHECKED_STEPS])]
         timing.differing = sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
         if timing.differing:

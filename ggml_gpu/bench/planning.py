@@ -17,7 +17,7 @@ from ggml_gpu.bench import synthetic
 from ggml_gpu.core.compare import compare
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
-from ggml_gpu.validate.logits import stock_model, stock_settings
+from ggml_gpu.validate.stock import stock_model, stock_settings
 
 NAME = "planning"
 NEW_PROMPT, LONGER_CACHE = "a new length of prompt", "a cache that passes a multiple of 256"
@@ -79,9 +79,12 @@ def time_planning(options: Options, threads: int) -> list[PlanningTime]:
     profile, settings = backend.executor.target.profile, Settings(threads, CONTEXT, flash="on")
     with tempfile.TemporaryDirectory() as folder:
         path = synthetic.write_model(Path(folder, "model.gguf"), _SHAPE, "q4_k_m")
-        with Model(path, backend, repack=profile.repack) as model, Context(model, settings) as context:
+        with Model(path, backend, repack=profile.extra_buffers) as model, Context(model, settings) as context:
             times, got = time_new_shapes(backend, context)
-        with stock_model(path, profile) as model, Context(model, stock_settings(profile, settings)) as context:
+        with (
+            stock_model(path, profile, settings) as model,
+            Context(model, stock_settings(profile, settings)) as context,
+        ):
             expected = list(new_shapes(context, nullcontext))
     differing = sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
     return [PlanningTime(one.name, differing) if differing else replace(one, differing=0) for one in times]

@@ -9,10 +9,9 @@ from ggml_gpu.backend.registration import Options
 from ggml_gpu.bench import loading, planning, synthetic
 from ggml_gpu.bench.kernels import Timing, copy_ceiling, kernels, time_kernel
 from ggml_gpu.bench.models import Lengths, ModelTiming, peer_rates, time_model
+from ggml_gpu.bridge.ggml import installed
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.errors import ArgumentError, DeviceError
-from ggml_gpu.hosts.llama import libllama
-from ggml_gpu.validate.verify.report import Judge
 
 
 def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]:
@@ -22,16 +21,16 @@ def kernel_timings(device: Device, only: Sequence[str] = ()) -> Iterator[Timing]
         if not any(text in name for name in names):
             raise ArgumentError(f"no kernel has {text!r} in its name")
     chosen = [name for name in names if not only or any(text in name for text in only)]
-    ceiling, judge = copy_ceiling(device, small), Judge()
+    ceiling = copy_ceiling(device, small)
     yield ceiling
-    yield from (time_kernel(device, one, judge, ceiling.rate) for one in kernels(small) if one.name in chosen)
+    yield from (time_kernel(device, one, ceiling.rate) for one in kernels(small) if one.name in chosen)
     if loading.NAME in chosen:
         yield loading.time_loading(device, small)
 
 
 def planning_times(options: Options, threads: int, only: Sequence[str]) -> Iterator[planning.PlanningTime]:
     """Without llama.cpp it is left out, unless it was asked for."""
-    if any(text in planning.NAME for text in only) if only else libllama.library_path():
+    if any(text in planning.NAME for text in only) if only else installed.library_path():
         yield from planning.time_planning(options, threads)
 
 

@@ -1,15 +1,14 @@
-"""All the cases that `verify` and the tests run, and their recorded digests."""
+"""All the cases that `verify` and the tests run."""
 
 import functools
 import importlib
-import json
+import itertools
 import pkgutil
-from pathlib import Path
+from dataclasses import replace
 
 from ggml_gpu.cases import families as package
 from ggml_gpu.cases.case import Case
-
-DIGESTS = Path(__file__).with_name("digests")
+from ggml_gpu.cpu.profile import profile_named
 
 
 @functools.cache
@@ -19,10 +18,15 @@ def families() -> dict[str, tuple[Case, ...]]:
 
 
 def all_cases() -> list[Case]:
-    return [case for cases in families().values() for case in cases]
+    """Each under the profiles that its family lists it for."""
+    cases: dict[str, Case] = {}
+    for case in itertools.chain(*families().values()):
+        cases.setdefault(case.name, case)  # two families may want one graph
+    return list(cases.values())
 
 
-@functools.cache
-def recorded_digests() -> dict[str, str]:
-    """The digest of the real ggml's result for each case, by name."""
-    return {name: text for file in DIGESTS.glob("*.json") for name, text in json.loads(file.read_bytes()).items()}
+def cases_under(profile: str, cases: list[Case] | None = None) -> list[Case]:
+    """Every graph that is listed for the profile's release, once, under this profile. It may refuse some."""
+    release = profile_named(profile).release
+    listed = {case.title: case for case in cases or all_cases() if case.setup.profile.release == release}
+    return [replace(case, profile=profile) for case in listed.values()]

@@ -12,7 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ggml_gpu.cases.case import GpuEngine
-from ggml_gpu.cases.catalog import all_cases, recorded_digests
+from ggml_gpu.cases.catalog import all_cases
+from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.core.cache import cache_folder
 from ggml_gpu.core.compare import digest
 from ggml_gpu.core.errors import ArgumentError, DeviceError, OutOfMemoryError
@@ -100,7 +101,7 @@ def _first_that_passes(gpu: Gpu, engine: MakeEngine, proposed: Arithmetic) -> Ar
 def _first_fault(engine: GpuEngine) -> str | None:
     for case in all_cases():
         try:
-            if case.quick and digest(case.on_gpu(engine)) != recorded_digests()[case.name]:
+            if case.quick and digest(case.on_gpu(engine)) != recorded_digest(case):
                 return f"the case {case.name!r} gives wrong bits"
         except OutOfMemoryError:
             raise

@@ -10,7 +10,7 @@ from ggml_gpu.core.errors import ArgumentError
 Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
 Model = Annotated[str, Argument(help="A GGUF file, or OWNER/REPOSITORY/FILE.gguf on Hugging Face.")]
 Adapter = Annotated[str | None, Option(help="An index, or part of a name, from `doctor`.")]
-Profile = Annotated[str | None, Option(help="The CPU build to equal.")]
+Profile = Annotated[str | None, Option(help="The CPU build to equal: a preset, or a string from `doctor`.")]
 Repack = Annotated[bool, Option(help="Equal a CPU that repacks weights, as llama.cpp does by default.")]
 Fuse = Annotated[bool, Option(help="Run several ops in one kernel. This changes no bit.")]
 Threads = Annotated[int, Option(help="The number of CPU threads to play.")]

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Option
 
-from ggml_gpu.backend.registration import Options, announce
+from ggml_gpu.backend.registration import Options, announce, wholly_on_gpu
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.bridge.gguf.hub import model_file
 from ggml_gpu.cli import options, output
 from ggml_gpu.core.files import require_writable
 from ggml_gpu.core.terminal import as_prose
-from ggml_gpu.hosts.llama import text
+from ggml_gpu.hosts.llama import libllama, text
 from ggml_gpu.hosts.llama.generation import Generation
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
@@ -50,7 +50,7 @@ def run(
     header = read_header(path)  # a bad file is refused before an adapter is checked
     if receipt:
         require_writable(receipt, [*header.paths, file])
-    backend = llama_backend(wanted)
+    backend = llama_backend(wholly_on_gpu(libllama.library(), wanted))
     announce(backend)
     with output.working("Loading the model"):
         loaded = Model(path, backend, repack=repack)

@@ -1,5 +1,6 @@
 """Which kernel the CPU takes for attention: ggml_compute_forward_flash_attn_ext_f16's choice."""
 
+import functools
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -29,7 +30,7 @@ def cpu_path(node: Node, cpu: Setup) -> Path:
     q, k, v, kv_rows = node.source(0), node.source(1), node.source(2), node.optional(5)
     keys, queries, threads = kv_rows.ne[0] if kv_rows else k.ne[1], q.ne[1], cpu.threads
     if cpu.profile.reference:
-        why = f"the {cpu.profile.name} profile has no other path"
+        why = f"profile {cpu.profile.name} has no other path"
     elif k.type != v.type or k.type not in (F16, F32):
         why = "K and V are not both f16 or both f32"
     elif queries >= TILE:
@@ -51,6 +52,7 @@ def _share(rows: int, threads: int) -> int:
     return ceil_div(rows, threads if threads == 1 else max(shares, threads))
 
 
+@functools.cache
 def by_vec_dot(profile: Profile) -> Profile:
     """The profile whose products all take vec_dot, as attention's scores do when it goes row by row."""
-    return replace(profile, tinyblas={}, tiled=False, repack=False)
+    return replace(profile, tinyblas=False, tiled=False, repack=False, amx=False)

@@ -1,20 +1,21 @@
-"""What gcc makes of the loops that ggml leaves to it. Where it vectorises one, it may fuse other steps."""
+"""What a compiler makes of the loops of `sum += x * y` that ggml leaves to it.
 
-from ggml_gpu.cpu.profile import Profile
+A trait gives each such loop a vector. The products that fill whole vectors are rounded and then added in order, and
+only those left over are fused.
+"""
 
-
-def unfused_rope_pairs(pairs: int, profile: Profile) -> int:
-    """It turns F32 neighbours a register or half a register at a time, and fuses nothing in the last ones left."""
-    return pairs % (profile.compiler_vector // 4)
-
-
-def widest_fused_depthwise(profile: Profile) -> int | None:
-    """With AVX-512's masks it vectorises a row of the kernel that fills half a register, and then fuses nothing."""
-    return profile.compiler_vector // 2 - 1 if profile.vector >= 16 else None
+FUSED = 0  # a scalar loop of fma
+UNFUSED = 1  # a scalar loop, tuned for a CPU on which a chain of fma is slower than one of additions
+WIDE_THEN_FOUR = 5  # vectors of eight, and then one of four if more than four terms are left
 
 
-def solve_tri_vector(columns: int, profile: Profile) -> int:
-    """Its vector down a column of the solution. Among several columns, only its tuning decides."""
-    if columns == 1:
-        return profile.dot["f32"].tail_vector
-    return 4 if profile.fuses_chains else 2
+def rounded_terms(count: int, vector: int) -> int:
+    """How many of a loop's terms, from the first, have their products rounded."""
+    if vector == WIDE_THEN_FOUR:
+        return count // 8 * 8 + 4 * (count % 8 > 4)
+    return count // vector * vector if vector else 0
+
+
+def unfused_rope_pairs(pairs: int, vector: int) -> int:
+    """Rope is the other way round: its vectors are fused, and the pairs that they leave over are not."""
+    return pairs % vector if vector else 0

@@ -1,5 +1,7 @@
 """How the CPU multiplies a convolution's patches: ggml_compute_forward_conv_2d_impl's batches."""
 
+from dataclasses import replace
+
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu.mul_mat import cpu_paths
@@ -17,6 +19,7 @@ def batch_size(kernel: View, cpu: Setup) -> int:
 
 
 def batch_order(kernel: View, patches: int, cpu: Setup) -> LaneOrder:
-    (path,) = cpu_paths(kernel, View.packed(F32, (kernel.ne[0], patches)), cpu)
+    """No extra buffer type takes this op's weights."""
+    (path,) = cpu_paths(replace(kernel, weight=None), View.packed(F32, (kernel.ne[0], patches)), cpu)
     assert isinstance(path.order, LaneOrder)
     return path.order

@@ -7,6 +7,7 @@ from ggml_gpu.core.errors import require
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu import amx
 from ggml_gpu.cpu.orders import BlockOrder, Order, ThreadOrder
 from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
@@ -24,17 +25,20 @@ class Path(NamedTuple):
 
 
 def takes_transform(node: Node, cpu: Setup) -> bool:
-    """Whether the CPU follows a Hadamard hint in place of any path. Repack is asked first, and knows no hints."""
+    """Whether the CPU follows a Hadamard hint in place of any path. Extra buffer types come first, and know none."""
     _, hint = node.unpack("2i")
     weight = node.source(0).weight
     follows_hints = cpu.profile.modern and not cpu.profile.reference
-    return follows_hints and hint == _HADAMARD and not (weight and _is_repacked(weight, cpu))
+    is_held = weight and (amx.holds(weight, cpu) or _is_repacked(weight, cpu))
+    return follows_hints and hint == _HADAMARD and not is_held
 
 
 def cpu_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     require(a.ne[0] > 0, "the rows are empty")
     if a.nb[1] < a.nb[0] or not cpu.profile.modern:
         paths = _paths_of_2023(a, b, cpu)
+    elif a.weight and amx.holds(a.weight, cpu):
+        paths = _whole("amx", amx.order_of(a, b, a.weight), a, b)
     else:
         require(a.dense_rows and b.dense_rows, "ggml needs each row's elements side by side; call cont first")
         known = a.type.name in cpu.profile.dot or a.type.name in WEIGHT_TYPES
@@ -70,7 +74,7 @@ def _float_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     # The CPU converts the second operand to one type, which also makes it contiguous.
     converted_to, taken = ("bf16", ("f32", "bf16")) if a.type.name == "bf16" else ("f32", ("f32", "f16", "bf16"))
     require(b.type.name in taken, f"the second operand must be {' or '.join(taken)}")
-    tinyblas = cpu.profile.tinyblas.get(a.type.name)
+    tinyblas = cpu.profile.tinyblas_orders.get(a.type.name)
     if tinyblas and b.ne[1] >= 2 and a.ne[1] % 4 == 0 and (b.contiguous or b.type.name != converted_to):
         return _whole("tinyblas", tinyblas, a, b)
     return _whole("vec_dot", cpu.profile.dot[a.type.name], a, b)
@@ -100,7 +104,7 @@ def repacks(weight: View, cpu: Setup) -> bool:
     kind = WEIGHT_TYPES.get(weight.type.name)
     if not (kind and kind.repack_step and cpu.repack and cpu.profile.repack):
         return False
-    return kind.repack_feature in cpu.profile.features and weight.ne[1] % _REPACKED_ROWS == 0
+    return (cpu.profile.isa == "avx512" or not kind.repack_needs_avx512) and weight.ne[1] % _REPACKED_ROWS == 0
 
 
 def _is_repacked(weight: View, cpu: Setup) -> bool:

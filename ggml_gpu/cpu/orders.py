@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ggml_gpu.cpu.compiler import FUSED
+
 SUBBLOCK = 32  # quantized products take their elements one AVX2 register at a time
 SUPERBLOCK = 256  # ggml's QK_K, the largest block
 
@@ -14,12 +16,12 @@ class LaneOrder:
     # The lanes are added in rounds. In each, lane i takes lane i + distance.
     tree: tuple[int, ...]
     # What becomes of the elements after the last whole step: a step padded with zeros,
-    # or products added to the total one by one: by fma, or rounded and then added in f32 or in f64.
-    tail: Literal["padded", "fused", "f32", "f64"]
+    # or products added to the total one by one, in f32 or in f64.
+    tail: Literal["padded", "f32", "f64"]
     # Before that tail, whole vectors of this many elements go to the first lanes.
     spare_vector: int = 0
-    # The compiler vectorises an f32 tail by this many, and fuses only what is left over.
-    tail_vector: int = 1
+    # The compiler's vector in an f32 tail; see compiler.py.
+    tail_vector: int = FUSED
     # Whether the second operand is rounded to f16 first.
     halve: bool = False
     # How many parts of the tree's total are added to an f64 zero before the tail. With 2, the last round is in f64.
@@ -50,7 +52,7 @@ class BlockOrder:
     """A quantized product: integers are summed exactly over `step` subblocks, and then meet the floats."""
 
     # vec_dot and tinyBLAS have eight float lanes; the others have one.
-    form: Literal["vec_dot", "tinyblas", "repack", "tiled"]
+    form: Literal["vec_dot", "tinyblas", "repack", "tiled", "amx"]
     step: int
     # Whether this is repack's kernel for four columns, which has a quantizer and operand order of its own.
     by_four: bool = False

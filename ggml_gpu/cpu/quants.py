@@ -58,9 +58,10 @@ class WeightType:
     table: Table | None = None
     dot: VecDot = VecDot()
     tinyblas: bool = False
-    # If the CPU repacks it: the subblocks to a step in the kernel for four columns, and the feature that it takes.
+    # If the CPU repacks it: the subblocks to a step in the kernel for four columns, and whether only with AVX-512.
     repack_step: int | None = None
-    repack_feature: str = "AVX2"
+    repack_needs_avx512: bool = False
+    amx: bool = False  # whether AMX's buffer type takes it
 
     @property
     def tiled(self) -> bool:
@@ -79,18 +80,18 @@ _IN_PAIRS = VecDot("turns", odd_tail=True)
 _k_quant = functools.partial(WeightType, "q8_k", factors=True)
 
 WEIGHT_TYPES = {
-    "q8_0": WeightType("q8_0", tinyblas=True),
-    "q4_0": WeightType("q8_0", tinyblas=True, repack_step=1),
+    "q8_0": WeightType("q8_0", tinyblas=True, amx=True),
+    "q4_0": WeightType("q8_0", tinyblas=True, repack_step=1, amx=True),
     "q5_0": WeightType("q8_0", tinyblas=True),
-    "q4_1": WeightType("q8_1", (0, 2), mins=True, dot=_ONE_MIN),
+    "q4_1": WeightType("q8_1", (0, 2), mins=True, dot=_ONE_MIN, amx=True),
     "q5_1": WeightType("q8_1", (0, 2), mins=True, dot=_ONE_MIN),
     "q1_0": WeightType("q8_0", dot=VecDot("block")),
     "q2_0": WeightType("q8_0", dot=VecDot("turns", moves_signs=False)),
-    "q2_k": WeightType("q8_k", (80, 82), mins=True, halves=True, repack_step=4, repack_feature="AVX512"),
+    "q2_k": WeightType("q8_k", (80, 82), mins=True, halves=True, repack_step=4, repack_needs_avx512=True),
     "q3_k": _k_quant((108,), halves=True),
-    "q4_k": _k_quant((0, 2), mins=True, dot=VecDot("mins", side_lanes=4), repack_step=2),
-    "q5_k": _k_quant((0, 2), mins=True, dot=_ONE_MIN),
-    "q6_k": _k_quant((208,), halves=True),
+    "q4_k": _k_quant((0, 2), mins=True, dot=VecDot("mins", side_lanes=4), repack_step=2, amx=True),
+    "q5_k": _k_quant((0, 2), mins=True, dot=_ONE_MIN, amx=True),
+    "q6_k": _k_quant((208,), halves=True, amx=True),
     "iq1_s": _k_quant(unit=1 / 8, table=Table(quants.IQ1_S), dot=VecDot("deltas", side_lanes=1)),
     "iq1_m": _k_quant((), unit=1 / 8, halves=True, table=Table(quants.IQ1_M), dot=VecDot("deltas", fuses_deltas=True)),
     "iq2_xxs": _k_quant(unit=1 / 8, table=Table(quants.IQ2_XXS)),
@@ -98,7 +99,7 @@ WEIGHT_TYPES = {
     "iq2_s": _k_quant(unit=1 / 8, halves=True, table=Table(quants.IQ2_S)),
     "iq3_xxs": _k_quant(unit=1 / 4, table=Table(quants.IQ3_XXS)),
     "iq3_s": _k_quant(table=Table(quants.IQ3_S)),
-    "iq4_xs": _k_quant(table=_IQ4_LEVELS),
+    "iq4_xs": _k_quant(table=_IQ4_LEVELS, amx=True),
     "iq4_nl": WeightType("q8_0", table=_IQ4_LEVELS, dot=_IN_PAIRS, tinyblas=True, repack_step=1),
     "mxfp4": WeightType("q8_0", (), tiny_scales=True, table=_FP4_LEVELS, dot=_IN_PAIRS, repack_step=1),
     "nvfp4": WeightType("q8_0", (), factors=True, halves=True, table=_FP4_LEVELS),

@@ -30,6 +30,7 @@ def check(node: Node, target: Target) -> None:
     require(node.op in OPS, f"{node.op} is not implemented")
     require(target.profile.modern or node.op in ("mul_mat", "cont"), f"profile {target.profile.name} has no {node.op}")
     try:
+        require(node.op not in target.profile.foreign, "this CPU computes it in a way that no trait describes")
         for view in (node.out, *node.sources):
             if view is not None:
                 _check_addressable(view)

@@ -9,6 +9,7 @@ from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors, op_params
 from ggml_gpu.ops.split import fitting
@@ -83,7 +84,7 @@ def _check(node: Node, target: Target) -> None:
 
 
 def _by_element(shader: str, whole: Views, target: Target, params: Params, gated: bool = False) -> Plan:
-    variant = _Streams(f"ops/hyper/{shader}", fuses_chains=target.profile.fuses_chains, gated=gated)
+    variant = _Streams(f"ops/hyper/{shader}", fuses_chains=target.profile.chains == FUSED, gated=gated)
     for views in fitting(whole, (2,), target):
         yield Dispatch(variant, ceil_div(views["out"].elements, _THREADS), _THREADS, views, OUT, params)
 

@@ -1,7 +1,5 @@
 """Linear algebra other than mul_mat."""
 
-from dataclasses import dataclass
-
 from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
 from ggml_gpu.core.errors import expect, require
 from ggml_gpu.core.graph import Node
@@ -9,7 +7,6 @@ from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.compiler import solve_tri_vector
 from ggml_gpu.cpu.orders import ThreadOrder
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, apply, check, expect_shapes, expect_tensors, plan
@@ -21,11 +18,6 @@ from ggml_gpu.ops.target import Target
 __all__ = ["out_prod", "solve_tri"]
 
 _THREADS = 64
-
-
-@dataclass(frozen=True)
-class _Solve(Variant):
-    tail_vector: int
 
 
 def out_prod(a: Tensor, b: Tensor) -> Tensor:
@@ -94,12 +86,13 @@ def _check_solve(node: Node, target: Target) -> None:
 
 def _plan_solve(node: Node, target: Target) -> Plan:
     columns, size = node.out.ne[:2]
-    variant = _Solve("ops/solve_tri", solve_tri_vector(columns, target.profile))
+    # One column is dense, so its loop is a dot product's.
+    variant, vector = Variant("ops/solve_tri"), target.profile.f32tail if columns == 1 else target.profile.solve
     at_once = max(rows.THREAD_STEPS // (size + 2), 1) if target.hardware.limits_loops else size
     for views in fitting({"a": node.source(0), "b": node.source(1), "out": node.out}, (2, 3), target):
         groups = ceil_div(views["out"].elements // size, _THREADS)
         for first in range(0, size, at_once):
-            params = {"first": first, "last": min(first + at_once, size)}
+            params = {"first": first, "last": min(first + at_once, size), "vector": vector}
             yield Dispatch(variant, groups, _THREADS, views, OUT, params)
 
 

@@ -9,6 +9,7 @@ from ggml_gpu.core.graph import Node
 from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, apply, expect_tensors, op_params
 from ggml_gpu.ops.split import ROWS, fitting, footprint
@@ -81,7 +82,7 @@ def _plan(node: Node, target: Target) -> Plan:
     for views in fitting({"a": node.source(0), "out": node.out}, ROWS, target):
         if _strided_norm(node):
             yield rows.thread_per_row(
-                Chained("ops/norm_strided", fuses_chains=target.profile.fuses_chains), views, params
+                Chained("ops/norm_strided", fuses_chains=target.profile.chains == FUSED), views, params
             )
         elif node.op == "norm":
             yield rows.group_per_row(_Norm("ops/norm", target.profile.vector), views, params)

@@ -9,6 +9,7 @@ from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors
 from ggml_gpu.ops.copy import copy_bits
@@ -112,7 +113,7 @@ def _token_size(node: Node) -> int:
 def _plan_indexer(node: Node, target: Target) -> Plan:
     """The dot products go through mul_mat's kernels into scratch, as many tokens at a time as fit there."""
     tokens, at_once = node.out.ne[1], target.scratch_size // _token_size(node)
-    variant = Chained("ops/sparse/indexer", fuses_chains=target.profile.fuses_chains)
+    variant = Chained("ops/sparse/indexer", fuses_chains=target.profile.indexer == FUSED)
     for stream in range(node.out.ne[3]):
         q, k, weights, mask, out = (
             view.slice(3, stream % view.ne[3], stream % view.ne[3] + 1)

@@ -14,6 +14,6 @@ class ByUnit(Variant):
 
 @dataclass(frozen=True)
 class Chained(ByUnit):
-    """One with a scalar loop of `sum += x * y`, which some builds fuse; see Profile."""
+    """One with a scalar loop of `sum += x * y`, which some builds fuse; see cpu/compiler.py."""
 
     fuses_chains: bool = True

@@ -44,7 +44,7 @@ def float_product(schedule: Schedule, index: int, target: Target) -> Iterator[Fu
         out = schedule.nodes[members[-1]].out
         if len(members) > 1 and not any_overlap([out], [*sums.inputs, *(stage.operand for stage in taken)]):
             placed = replace(result, memory=out.memory, offset=out.offset)
-            yield Fusion(members, sums.plan(placed, Epilogue(taken, out.offset)), members[-1:])
+            yield Fusion(members, sums.plan(placed, Epilogue(taken, out.offset, target.profile.libm)), members[-1:])
 
 
 def _product(node: Node, index: int, target: Target) -> _Sums | None:

@@ -8,18 +8,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend import cpus
 from ggml_gpu.backend.registration import Options, chosen_profile
 from ggml_gpu.backend.tensors import is_work
 from ggml_gpu.bridge.ggml.abi import Pointer, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import Comparison, compare
-from ggml_gpu.core.errors import OracleError
-from ggml_gpu.cpu.profile import Profile
 from ggml_gpu.hosts.llama import libllama, text
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
+from ggml_gpu.validate.stock import stock_model, stock_settings
 
 # What is done with a context. It must not look at the results, so that both sides do the same.
 Script = Callable[[Context], Iterator[NDArray[np.float32]]]
@@ -43,18 +41,6 @@ class ModelComparison:
     @property
     def gpu_share(self) -> float:
         return self.on_gpu.total() / (self.on_gpu.total() + self.off_gpu.total())
-
-
-def stock_model(path: Path, profile: Profile, repack: bool = True) -> Model:
-    """The model on a stock CPU backend of this profile, which is built if llama.cpp came with another."""
-    if not cpus.cpu_for(libllama.library(), profile, build=True).plays(profile):
-        raise OracleError(f"this machine's compiler or libm does not give the bits of profile {profile.name}")
-    return Model(path, repack=repack and profile.repack)
-
-
-def stock_settings(profile: Profile, settings: Settings) -> Settings:
-    """A stock CPU takes the paths of use_ref when it has one thread, and one token at a time."""
-    return replace(settings, threads=1, ubatch=1) if profile.reference else settings
 
 
 def sample_tokens(model: Model, count: int) -> list[int]:
@@ -81,7 +67,7 @@ def compare_model(
 ) -> ModelComparison:
     profile = chosen_profile(libllama.library(), options)
     with (
-        stock_model(path, profile, options.repack) as model,
+        stock_model(path, profile, settings, options.repack) as model,
         Context(model, stock_settings(profile, settings)) as context,
     ):
         expected = list(script(context))
@@ -97,7 +83,7 @@ def compare_model(
     backend = llama_backend(replace(options, profile=profile.name))
     before = backend.on_gpu.copy()
     with (
-        Model(path, backend, repack=options.repack and profile.repack, gpu_layers=gpu_layers) as model,
+        Model(path, backend, repack=options.repack and profile.extra_buffers, gpu_layers=gpu_layers) as model,
         Context(model, settings, callback("eval_callback", count)) as context,
     ):
         steps = [compare(*pair) for pair in zip(expected, script(context), strict=True)]

@@ -19,6 +19,7 @@ _PRODUCTS = {
     "vec_dot": "one dot product at a time",
     "tinyblas": "tinyBLAS",
     "tiled": "the tiled product",
+    "amx": "AMX's kernels",
     "repack gemm": "repacked weights by four columns",
     "repack gemv": "repacked weights by one column",
 }

@@ -10,14 +10,12 @@ from typing import Any
 from ggml_gpu.backend import cpus
 from ggml_gpu.backend.registration import Options, chosen_profile
 from ggml_gpu.bridge.ggml.abi import Pointer, text_of
-from ggml_gpu.bridge.ggml.callbacks import callback
-from ggml_gpu.core.errors import ArgumentError, OracleError, UnsupportedError
-from ggml_gpu.cpu.profile import AVX2, Profile, Setup, profile_named
+from ggml_gpu.core.errors import ArgumentError, OracleError
+from ggml_gpu.cpu.profile import profile_named
 from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.hosts.llama.host import llama_backend
-from ggml_gpu.hosts.llama.model import Context, Model, Settings
-from ggml_gpu.validate.logits import stock_model, stock_settings
-from ggml_gpu.validate.paths import node_of, way_of
+from ggml_gpu.hosts.llama.model import Model, Settings
+from ggml_gpu.validate.stock import require_stock_paths, stock_model, stock_settings
 
 GPU, CPU = "gpu", "cpu"
 _SWITCH = {"on": True, "off": False}
@@ -37,11 +35,12 @@ class Side:
         if self.device not in (GPU, CPU):
             _other_device(self.device)
             return self
-        if self.device == CPU and not (self.options.profile or cpus.loaded_cpu(library).profile):
+        cpu = cpus.loaded_cpu(library)
+        if self.device == CPU and cpu.fault and not self.options.profile:
             return self
-        profile = chosen_profile(library, self.options)
+        profile = chosen_profile(library, self.options) if self.options.profile else cpu.nearest_profile
         settings = stock_settings(profile, self.settings) if self.device == CPU else self.settings
-        options = replace(self.options, profile=profile.name, repack=self.options.repack and profile.repack)
+        options = replace(self.options, profile=profile.name, repack=self.options.repack and profile.extra_buffers)
         return replace(self, options=options, settings=settings)
 
     def load(self, path: Path) -> Model:
@@ -52,42 +51,17 @@ class Side:
             return Model(path, device, repack=options.repack, gpu_layers=self.layers)
         if not options.profile:
             return Model(path, repack=options.repack)
-        profile, own = profile_named(options.profile), cpus.loaded_cpu(libllama.library()).profile
+        profile = profile_named(options.profile)
         try:
-            model = stock_model(path, profile, options.repack)
+            model = stock_model(path, profile, self.settings, options.repack)
         except OracleError as error:
-            actual = f"has profile {own.name}" if own else "matches no profile"
-            raise OracleError(
-                f"this machine's CPU {actual}, and cannot stand in for profile {profile.name}: {error}; a GPU can"
-            ) from None
+            raise OracleError(f"no CPU here gives this model the bits of its profile: {error}; a GPU can") from None
         with ExitStack() as on_failure:
             on_failure.enter_context(model)
             if profile.reference:
-                _require_stock_paths(model, profile, self.settings)
+                require_stock_paths(model, profile, self.settings)
             on_failure.pop_all()
         return model
-
-
-def _require_stock_paths(model: Model, profile: Profile, settings: Settings) -> None:
-    """Refuses what a stock CPU computes in another way than with use_ref, even one token at a time."""
-    cannot = f"a stock CPU cannot give the bits of profile {profile.name}"
-    if model.embeds or model.lib.llama_model_has_encoder(model.handle):
-        raise UnsupportedError(f"{cannot} for an encoder, which reads its whole prompt at once; a GPU can")
-    targets = [Setup(one, threads=1, repack=False) for one in (AVX2, profile)]
-    others: list[str] = []
-
-    def look(tensor: Pointer, ask: bool, _: Pointer) -> bool:
-        if text_of(model.lib.ggml_op_desc(tensor)) == "MUL_MAT":
-            stock, wanted = (way_of(node_of(tensor), target) for target in targets)
-            if stock and wanted and stock.order != wanted.order:
-                others.append(stock.text)
-        return False
-
-    with Context(model, replace(settings, context=1), callback("eval_callback", look)) as context:
-        context.start([0])
-    if others:
-        case = f"this model and a {settings.cache_type} cache"
-        raise UnsupportedError(f"{cannot} with {case}, for which it takes {others[0]}; a GPU can")
 
 
 def _whole(text: str) -> int:

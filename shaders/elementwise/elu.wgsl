@@ -1,5 +1,5 @@
 // ggml_compute_forward_elu.
-{{ use("libm/glibc2.36/expm1f") }}
+{{ use("libm/" ~ libm ~ "/expm1f") }}
 
 fn op_elu(x: f32) -> f32 {
     return select(libm_expm1f(x), x, greater(x, 0.0));

@@ -1,5 +1,5 @@
 // ggml_vec_gelu_f32. It looks x up in a table of f16 values.
-{{ use("libm/glibc2.36/tanhf") }}
+{{ use("libm/" ~ libm ~ "/tanhf") }}
 
 // ggml_gelu_f32, in which the compiler fuses 1 + 0.044715 x x.
 fn gelu_by_tanh(x: f32) -> f32 {

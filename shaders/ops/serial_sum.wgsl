@@ -1,8 +1,5 @@
-// A step of C's `sum += x * y` over `count` terms, as gcc builds it: the products that fill vectors of
-// TAIL_VECTOR are rounded and then added in order, and only those left over are fused.
-const TAIL_VECTOR = {{ tail_vector }}u;
-
-fn add_product(sum: f32, x: f32, y: f32, i: u32, count: u32) -> f32 {
-    let fused = i >= count / TAIL_VECTOR * TAIL_VECTOR;
+// A step of C's `sum += x * y`, as gcc builds it: the products that fill its vectors are rounded and then added in
+// order, and only those left over are fused. cpu/compiler.py says which those are.
+fn add_product(sum: f32, x: f32, y: f32, fused: bool) -> f32 {
     return exact_fma(select(exact_mul(x, y), x, fused), select(1.0, y, fused), sum);
 }

@@ -14,9 +14,10 @@ fn kernel(group: u32, thread: u32) {
     let stride = params.out.nb.y / 4u;
     for (var i = params.first; i < params.last; i++) {
         let row = address(params.a, vec4u(0u, i, at.zw));
+        let rounded = i / max(params.vector, 1u) * params.vector;
         var sum = from_bits(0u);
         for (var j = 0u; j < i; j++) {
-            sum = add_product(sum, a_load(row + 4u * j), out[column + j * stride], j, i);
+            sum = add_product(sum, a_load(row + 4u * j), out[column + j * stride], j >= rounded);
         }
         let rest = exact_sub(b_load(address(params.b, vec4u(at.x, i, at.zw))), sum);
         out[column + i * stride] = exact_div(rest, a_load(row + 4u * i));

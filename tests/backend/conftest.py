@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import textwrap
@@ -8,7 +9,8 @@ from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend import cpus
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.cpu.profile import AVX2
+from ggml_gpu.bridge.ggml.backend import CpuBackend
+from ggml_gpu.cases.cpus import cpu_of
 from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.hosts.llama.host import llama_backend
 
@@ -24,10 +26,6 @@ def python(device, tiny_model):
     """Runs a program in a process of its own, with llama_cpp, gg, and `load(layers)` for a tiny model."""
     start = f"""
         import llama_cpp, numpy as np, ggml_gpu as gg
-        from ggml_gpu.hosts.llama import libllama
-        from ggml_gpu.backend import cpus
-        if not cpus.loaded_cpu(libllama.library()).profile:  # pip built it for a CPU that no profile copies
-            cpus.cpu_for(libllama.library(), gg.cpu.profile.AVX2, build=True)
         def load(layers=-1, **options):
             options = dict(n_gpu_layers=layers, n_threads=2, logits_all=True, verbose=False) | options
             return llama_cpp.Llama({str(tiny_model("q4_k_m"))!r}, **options)
@@ -36,9 +34,10 @@ def python(device, tiny_model):
             return model.scores[:4].view(np.uint32).copy()
     """
 
-    def run(code):
+    def run(code, **environment):
         program = textwrap.dedent(start) + textwrap.dedent(code)
-        return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=600)
+        command = [sys.executable, "-c", program]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | environment)
 
     return run
 
@@ -46,7 +45,8 @@ def python(device, tiny_model):
 @pytest.fixture
 def discrete_backend(new_backends, discrete_gpu, monkeypatch):
     """The backend of Options("avx2"), with the kernels that an NVIDIA GPU gets."""
-    cpus.cpu_for(libllama.library(), AVX2, build=True)  # as a stock run will; another CPU would get another backend
+    # As a stock run will. Another CPU would get another backend.
+    cpus.use_cpu(libllama.library(), cpu_of(CpuBackend.at(builds.ggml_cpu("avx2"))))
     backend = llama_backend(Options("avx2"))
     discrete = Executor(discrete_gpu, backend.executor.arithmetic).target
     monkeypatch.setattr(backend.executor, "target", discrete)

@@ -19,7 +19,8 @@ from ggml_gpu.core.compare import compare
 from ggml_gpu.cpu.profile import AVX2
 from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
-from ggml_gpu.validate.logits import prompt_and_steps, stock_model
+from ggml_gpu.validate.logits import prompt_and_steps
+from ggml_gpu.validate.stock import stock_model
 from tools.conformance import operations
 
 EXEC = [sys.executable, "-m", "ggml_gpu", "exec"]
@@ -57,12 +58,28 @@ def serving(log, ready, *arguments):
 
 
 def test_llama_bench_runs_here_and_every_node_is_confirmed(programs, tiny_model, tmp_path):
-    done = run("--profile", "avx2", "--check", "--report", tmp_path / "report", *bench(programs, tiny_model("q4_k_m")))
+    done = run("--check", "--report", tmp_path / "report", *bench(programs, tiny_model("q4_k_m")))
     assert done.returncode == 0, done.stderr
     assert all("ggml-gpu" in test["backends"] for test in json.loads(done.stdout))
-    assert "plays profile avx2, which is this machine's CPU" in done.stderr
+    assert ", which is this machine's CPU" in done.stderr
     report = json.loads((tmp_path / "report").read_text())
     assert report["checked"]["mul_mat"] >= 45 and not report["on_host"] and not report["differences"]
+
+
+def test_a_pinned_profile_gets_the_cpu_backend_that_the_program_ships(programs, tiny_model, built_profile):
+    done = run("--profile", built_profile(), "--check", *bench(programs, tiny_model()))
+    assert done.returncode == 0 and f"plays profile {built_profile()}, which is this machine's CPU" in done.stderr
+
+
+def test_check_names_the_trait_that_keeps_the_cpu_from_repeating_a_node(programs, tiny_model):
+    done = run("--profile", "avx2+no-tiled", "--check", *bench(programs, tiny_model("q4_k_m")), "-p", 9)
+    assert done.returncode == 2 and "it differs in tiled products (tiled, not no-tiled)" in done.stderr
+
+
+def test_a_cpu_whose_attention_no_trait_describes_stops_the_program(programs, tiny_model, other_libm):
+    done = run(*bench(programs, tiny_model()), **other_libm("expf"))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "computes flash_attn_ext" in done.stderr and "--profile avx2" in done.stderr
 
 
 def test_check_finds_a_planted_fault(programs, tiny_model, tmp_path):
@@ -93,20 +110,21 @@ def test_a_plug_in_that_fails_stops_the_program(programs, tiny_model):
     assert done.stderr.count("no adapter matches") == 1 and "Traceback" not in done.stderr
 
 
-def test_a_seeded_sample_of_test_backend_ops():
+def test_a_seeded_sample_of_test_backend_ops(built_profile):
     def small(case):
         numbers = "".join(char if char.isdigit() else " " for char in case.params).split()
         return sum(int(number) > 200 for number in numbers) < 2 and all(int(number) < 3000 for number in numbers)
 
-    cases = random.Random(0).sample([case for case in operations.listed("avx2") if case.claimed and small(case)], 40)
-    result = operations.check("avx2", cases)
+    profile = built_profile()
+    cases = random.Random(0).sample([case for case in operations.listed(profile) if case.claimed and small(case)], 40)
+    result = operations.check(profile, cases)
     assert not result.failures
     assert sum(result.cases.values()) == 40 <= sum(result.nodes.values()) + sum(result.on_host.values())
 
 
 def test_two_rpc_servers_give_the_profiles_logits(programs, tiny_model, tmp_path):
     path, script, settings = tiny_model("q4_k_m"), prompt_and_steps(255, 3, every=False), Settings(threads=3)
-    with stock_model(path, AVX2) as model, Context(model, settings) as context:
+    with stock_model(path, AVX2, settings) as model, Context(model, settings) as context:
         expected = list(script(context))
 
     def server(port):

@@ -7,7 +7,9 @@ from ggml_gpu.bench.synthetic import MIXES
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.core.compare import compare
-from ggml_gpu.cpu.profile import STOCK_PROFILES
+from ggml_gpu.core.errors import OracleError
+from ggml_gpu.cpu.profile import profile_named
+from ggml_gpu.cpu.traits import NEW_LIBM, OLD_LIBM
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.runtime import native
@@ -36,9 +38,11 @@ def test_each_mix(tiny_model, mix, flash):
     assert bool(result.on_gpu["flash_attn_ext"]) == (flash == "on")
 
 
-@pytest.mark.parametrize("profile", [name for name in STOCK_PROFILES if builds.runs_here(name)])
-def test_each_profile_through_tiled_attention(tiny_model, profile):
-    assert assert_equal(tiny_model("f16"), prompt_and_steps(70, 2), Options(profile)).on_gpu["flash_attn_ext"]
+@pytest.mark.parametrize("mix", ["f16", "q4_k_m"])
+@pytest.mark.parametrize("variant", [name for name in builds.VARIANTS if builds.runs_here(name)])
+def test_each_build_through_tiled_attention(tiny_model, built_profile, variant, mix):
+    options = Options(built_profile(variant))
+    assert assert_equal(tiny_model(mix), prompt_and_steps(70, 2), options, threads=2).on_gpu["flash_attn_ext"]
 
 
 @pytest.mark.shaders
@@ -180,13 +184,22 @@ def test_a_freed_model_gives_its_memory_back(tiny_model, gpu):
     assert gpu.memory_in_use <= before
 
 
-@pytest.mark.parametrize("name", ["llama", "qwen2", "qwen3", "gemma3", "phi3", "gpt2", "qwen35moe", "mamba2"])
-def test_architectures(tmp_path, name):
+@pytest.mark.parametrize("name", ["llama", "qwen2", "qwen3", "gemma2", "gemma3", "phi3", "gpt2", "qwen35moe", "mamba2"])
+def test_architectures(tmp_path, name, built_profile):
     models = architectures.write_models(tmp_path, name)
     assert models
     for model in models:
-        result = architectures.compare("avx2", model, prompt=9)
+        result = architectures.compare(built_profile(), model, prompt=9)
         assert result.values and not result.differing and result.on_gpu, (model.name, result)
+
+
+def test_a_model_is_refused_a_cpu_only_for_the_traits_that_it_reaches(tmp_path, tiny_model, built_profile):
+    own = profile_named(built_profile())
+    other = own.having(libm=OLD_LIBM if own.libm == NEW_LIBM else NEW_LIBM, rope=4, chains=1 - own.chains).name
+    assert_equal(tiny_model("f16"), options=Options(other))
+    (capped,) = architectures.write_models(tmp_path, "gemma2")
+    with pytest.raises(OracleError, match=rf"in the C library's tanhf, [^;]* \({own.libm}, not glibc2\.\d+\)$"):
+        architectures.compare(other, capped, prompt=9)
 
 
 def test_a_real_embedding_model():

@@ -1,13 +1,12 @@
 """`register` under llama_cpp, and how each kind of failure ends."""
 
+import re
 import subprocess
 
 import pytest
 
-from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
-from ggml_gpu.cpu.profile import PROFILES
 
 LACK = "from ggml_gpu.ops.base import OPS; del OPS[{!r}]\n"
 
@@ -26,24 +25,56 @@ def test_llama_cpp_runs_here_with_its_own_logits(python):
     assert worked == "True" and f"plays profile {profile}, which is this machine's CPU" in done.stderr
 
 
-def test_each_build_is_recognised_as_its_own_profile(python):
-    names = [name for name, one in PROFILES.items() if one.recognisable and builds.runs_here(name)]
-    done = python(f"""
-        for name in {names}:
-            print(cpus.cpu_for(libllama.library(), gg.cpu.profile.PROFILES[name], build=True).profile.name)
-    """)
-    assert done.stdout.split() == names and {"avx2", "avx2-amd"} <= set(names), done.stderr
+def test_an_op_that_no_trait_describes_goes_to_the_cpu_and_the_user_is_told(python, other_libm):
+    done = python(
+        """
+        expected = logits(load(0))
+        backend = gg.register()
+        assert (logits(load()) == expected).all()
+        print(backend.profile, backend.on_gpu["rope"], backend.on_host["rope"], backend.on_gpu["mul_mat"] >= 30)
+        """,
+        **other_libm("sincosf"),
+    )
+    assert done.returncode == 0, done.stderr
+    profile, *counts = done.stdout.split()
+    assert "+cpu-rope" in profile and counts == ["0", "8", "True"]
+    assert re.search(r"the CPU computes 4 of a graph's \d+ nodes: rope 4", done.stderr)
 
 
-def test_a_cpu_that_matches_no_profile_is_said_to_differ(python):
-    done = python("""
-        from ggml_gpu.cases import catalog as cases
-        cases.recorded_digests().update({name: "" for name in cases.recorded_digests() if "recognition tanh" in name})
-        cpus._known.clear()
+def test_a_cpu_whose_attention_no_trait_describes_is_refused_until_a_profile_is_pinned(python, other_libm):
+    done = python(
+        """
+        for refused in (gg.register, lambda: gg.Device("native")):
+            try:
+                refused()
+            except gg.UnsupportedError as error:
+                print(error)
+        backend = gg.register("avx2")
+        logits(load())
+        assert backend.on_gpu["mul_mat"] and not backend.on_host
+        """,
+        **other_libm("expf"),
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("computes flash_attn_ext") == done.stdout.count('profile="avx2"') == 2
+    assert "will not equal this machine's CPU (no trait describes" in done.stderr
+
+
+def test_tiled_products_that_the_environment_turns_off_are_followed(python):
+    done = python(
+        """
+        def long(model):
+            model.eval(range(5, 14))
+            return model.scores[:9].view(np.uint32).copy()
+        expected = long(load(0))
         print(gg.register().profile)
-    """)
-    assert done.stdout.strip() == "avx2"
-    assert "will not equal this machine's CPU (matches no profile)" in done.stderr
+        assert (long(load()) == expected).all()
+        gg.register(gg.register().profile.replace("+no-tiled", ""))
+        assert (long(load()) != expected).any()
+        """,
+        GGML_CPU_TILED_MM="0",
+    )
+    assert done.returncode == 0 and "+no-tiled" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize(("op", "moved"), [("rope", True), ("flash_attn_ext", False), ("set_rows", False)])
@@ -60,14 +91,15 @@ def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
 
 def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):
     done = python(f"""
-        cpus._known.clear()
-        cpus.recognise = lambda library, registry: None
-        gg.register()
+        gg.register("avx2+no-tinyblas")
         {LACK.format("rope")}
         logits(load())
     """)
     assert done.returncode == 1 and "llama_decode returned -3" in done.stderr
-    assert "rope is not implemented" in done.stderr and "would not give the bits of profile avx2" in done.stderr
+    assert (
+        "rope is not implemented" in done.stderr
+        and "would not give the bits of profile avx2+no-tinyblas" in done.stderr
+    )
 
 
 def test_a_failed_write_fails_the_next_graph_and_no_later_model(python):

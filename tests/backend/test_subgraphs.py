@@ -7,7 +7,7 @@ from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.cases.case import Case
-from ggml_gpu.core.arrays import layout_of
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.core.compare import compare
 from ggml_gpu.hosts.llama.host import llama_backend
 
@@ -18,10 +18,8 @@ class OnBackend(Oracle):
     def _extension(self, name, signature):
         return lambda *arguments: None
 
-    def _loaded(self, array, type, repack):
-        tensor = self._allocated(*layout_of(array, type), ffi.cast("device *", self._device).get_buffer_type(ffi.NULL))
-        self._lib.ggml_backend_tensor_set(tensor, ffi.from_buffer(array), 0, array.nbytes)
-        return tensor
+    def _buffer_type_for(self, weight, op):
+        return ffi.cast("device *", self._device).get_buffer_type(ffi.NULL)
 
     def read(self, tensor):
         self.prepare(tensor)()
@@ -64,7 +62,7 @@ def positions_that_are_overwritten(g, inputs):
 def test_a_rope_table_serves_only_the_layers_that_it_is_right_for(build, tables, gpu):
     case, backend = Case("subgraphs", build.__name__, build), llama_backend(Options("avx2"))
     before = gpu.dispatched["ops/rope/table"]
-    with OnBackend(backend.cpu.library, backend.registry, case.threads, case.repack) as ours:
+    with OnBackend(backend.cpu.backend.library, backend.registry, case.threads, case.repack) as ours:
         got = ours.read(case.graph(ours))
-    assert not compare(case.on_cpu(), got).differing
+    assert not compare(on_cpu(case), got).differing
     assert gpu.dispatched["ops/rope/table"] - before == tables

@@ -1,13 +1,19 @@
 import io
+import logging
+import sys
 import tarfile
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from filelock import FileLock
 
 from ggml_gpu import OracleError
 from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.cpu.profile import profile_named
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +58,37 @@ def test_other_architectures_have_no_oracle(monkeypatch):
     assert not builds.runs_here("avx2")
     with pytest.raises(OracleError, match="only on x86-64 Linux"):
         builds.ggml_cpu("avx2")
+
+
+def test_missing_tools_name_their_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cmake", None)
+    with pytest.raises(OracleError, match=r"pip install 'ggml-gpu\[oracle\]'"):
+        builds.ggml_cpu("avx2")
+
+
+def test_waiting_shows_the_other_process_s_progress_and_builds_nothing_again(caplog, tmp_path):
+    folder = tmp_path / "cache" / "llama-cpp-python-0.3.38"
+    folder.mkdir(parents=True)
+    (folder / "build.log").write_text("[ 20%] Building\n[ 45%] Building")
+    lock = FileLock(folder / "lock")
+    with caplog.at_level(logging.INFO, "ggml_gpu"), ThreadPoolExecutor(1) as pool:
+        with lock:
+            waiting = pool.submit(builds.ggml_cpu, "avx2")
+            while "45%" not in caplog.text and not waiting.done():
+                time.sleep(0.05)
+            (folder / "ggml-cpu-haswell.done").touch()
+        assert waiting.result().name == "libggml-cpu-haswell.so"
+    assert "Waiting for another process" in caplog.text and not (folder / "source").exists()
+
+
+@pytest.mark.parametrize(
+    ("profile", "variant"),
+    [
+        *((name, name) for name in builds.VARIANTS),
+        ("invariant+glibc2.41", "avx2"),
+        ("avx2+no-tinyblas", "avx2+no-tinyblas+no-repack"),
+        ("avx512-intel+bf16+amx+chains1", "avx512+amx"),
+    ],
+)
+def test_nearest_variant(profile, variant):
+    assert builds.nearest_variant(profile_named(profile)) == variant

@@ -8,8 +8,9 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
-from ggml_gpu import OracleError
-from ggml_gpu.validate import sides
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.cases import cpus
+from ggml_gpu.cpu.profile import profile_named
 from ggml_gpu.validate.receipts.receipt import checksum
 
 # Every release must confirm this file as it is. If it fails, mend the code or synthetic.py, never the file.
@@ -127,20 +128,55 @@ def test_finding_the_model(cli, receipt, model, tmp_path, monkeypatch):
     assert verdict(cli, receipt)[0] == 0
 
 
-def test_cpu_of_another_profile(cli, receipt, monkeypatch):
-    def refuse(*arguments):
-        raise OracleError("this CPU lacks avx512f")
+def test_receipt_of_version_2_stores_every_trait_and_checks_anywhere(cli, model):
+    """It was made on Debian 13, whose compiler and libm make no difference to a Llama."""
+    receipt = Path(shutil.copy(FIXTURE.with_name("receipt-2.json"), model.parent))
+    assert json.loads(receipt.read_text())["traits"]["libm"] == "glibc2.41"
+    assert verdict(cli, receipt) == (0, "confirmed", None)
+    assert cli("check", receipt).status == 0
+    rewrite(receipt, digests=["0" * 16] * len(json.loads(receipt.read_text())["tokens"]))
+    assert verdict(cli, receipt) == (1, "other logits", 0)
 
-    monkeypatch.setattr(sides, "stock_model", refuse)
-    rewrite(receipt, profile="avx512")
+
+def test_trait_that_the_model_reaches_is_named(cli, model, tmp_path):
+    receipt = tmp_path / "run.json"
+    assert cli("run", model, *RUN, "--profile", "avx2+no-tiled+chains1", "--receipt", receipt).status == 0
+    assert json.loads(receipt.read_text())["traits"] == profile_named("avx2+no-tiled+chains1").traits
+    status, out, err = cli("check", receipt, "--on", "cpu")
+    assert (status, out) == (2, "") and " in tiled products (tiled, not no-tiled); a GPU can" in err
+
+
+def test_cpu_that_lacks_the_instructions(cli, receipt, monkeypatch):
+    monkeypatch.setitem(builds.VARIANTS, "avx512+amx", ("ggml-cpu-sapphirerapids", {"amx_of_the_future"}))
+    monkeypatch.setattr(cpus, "_built", cpus._built.__wrapped__)
+    rewrite(receipt, profile="avx512+amx+no-tinyblas")
     status, _, err = cli("check", receipt, "--on", "cpu")
-    assert status == 2 and "cannot stand in for profile avx512: this CPU lacks avx512f" in err
+    assert status == 2 and "differs from profile avx512+no-tinyblas+amx in" in err
+    assert "this CPU lacks amx_of_the_future" in err
+
+
+def test_run_plays_wholly_on_the_gpu_what_no_trait_describes(model, tmp_path, other_libm):
+    def run(function):
+        command = [sys.executable, "-m", "ggml_gpu", "run", model, *map(str, RUN), "--json", "--receipt", receipt]
+        done = subprocess.run(command, env=os.environ | other_libm(function), capture_output=True, text=True)
+        assert done.returncode == 0 and "will not equal this machine's CPU" in done.stderr, done.stderr
+        assert "the CPU computes" not in done.stderr
+        return json.loads(done.stdout)["profile"]
+
+    receipt = tmp_path / "run.json"
+    assert run("expf") == "avx2"
+    assert "cpu-" not in run("sincosf")
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "version 2; this release reads 1, so upgrade"),
+        ({"version": 3}, "version 3; this release reads 2, so upgrade"),
+        ({"version": 2}, "'traits' is missing"),
+        ({"version": 2, "traits": {"sve": True}}, "the trait sve = True, which is unknown here, so upgrade"),
+        ({"version": 2, "traits": {"libm": ["musl"]}}, "which is unknown here"),
+        ({"version": 2, "traits": {"isa": "avx512"}}, "its traits are not those of profile avx2"),
+        ({"profile": "native"}, "unknown profile"),
         ({"format": "other"}, "is not a receipt"),
         ({"threads": "2"}, "'threads' is missing or of the wrong type"),
         ({"digests": []}, "a digest for each"),

@@ -10,7 +10,7 @@ from ggml_gpu.core.terminal import as_prose
 from ggml_gpu.cpu.profile import AVX2
 from ggml_gpu.hosts.llama import text
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
-from ggml_gpu.validate.logits import stock_model
+from ggml_gpu.validate.stock import stock_model
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_the_digest_is_that_of_a_stock_cpus_logits(run, tiny_model, gpu):
     before = gpu.dispatched.total()
     report = json.loads(run("-p", "Hello", "--temp", 0, "--json").out)
     assert gpu.dispatched.total() > before
-    with stock_model(tiny_model(), AVX2) as model, Context(model, Settings()) as context:
+    with stock_model(tiny_model(), AVX2, Settings()) as model, Context(model, Settings()) as context:
         rows = [context.decode(report["prompt"]), *(context.decode([token]) for token in report["tokens"][:-1])]
     assert report["tokens"] == [int(row.argmax()) for row in rows]
     assert report["digest"] == hashlib.sha256("".join(map(digest, rows)).encode()).hexdigest()[:16]

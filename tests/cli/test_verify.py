@@ -4,7 +4,8 @@ import re
 import pytest
 
 from ggml_gpu import OracleError
-from ggml_gpu.bridge.ggml import builds, oracle
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.cases import cpus
 from ggml_gpu.cases.inputs import Inputs
 from tests.gguf_files import gguf, stored, write
 
@@ -29,7 +30,8 @@ def no_oracle(monkeypatch):
         raise OracleError("there is no compiler")
 
     monkeypatch.setattr(builds, "ggml_cpu", refuse)
-    monkeypatch.setattr(oracle, "cpu_library", refuse)
+    monkeypatch.setattr(cpus, "_built", cpus._built.__wrapped__)
+    monkeypatch.setattr(cpus, "native_cpu_if_any", lambda: None)
 
 
 def test_equal(cli):
@@ -37,6 +39,28 @@ def test_equal(cli):
     assert status == 0
     assert re.search(r"avx2 mul_mat f16 +1 +91 +0", out)
     assert out.endswith("0 of 91 values differ.\n") and "digest" not in out
+
+
+def test_the_profile_is_this_machines_and_is_named(cli):
+    native = cpus.native_cpu().profile.name
+    status, out, _ = cli("verify", "--only", "tanh [1024]", "--json")
+    report = json.loads(out)
+    assert (status, report["profile"], report["notes"]) == (0, native, [])
+    assert [row["group"] for row in report["rows"]] == [f"{native} tanh"]
+    assert f"arithmetic, profile {native}\n" in cli("verify", "--only", "tanh [1024]").out
+
+
+def test_another_libm_is_named_and_not_blamed_on_the_gpu(cli):
+    other = {"glibc2.36": "glibc2.41", "glibc2.41": "glibc2.36"}[cpus.native_cpu().profile.libm]
+    status, out, _ = cli("verify", "--profile", f"avx2+{other}", "--only", "tanh [1024]")
+    assert status == 0 and out.endswith("0 of 1,024 values differ.\n")
+    assert "Compared with digests" in out and f"not {other})" in out
+
+
+def test_a_model_whose_profile_no_cpu_here_has_says_what_was_left_out(cli, tiny_model):
+    status, out, _ = cli("verify", tiny_model("q4_k_m"), "--profile", "avx2+no-tiled")
+    assert status == 0 and re.search(r"\n0 of [\d,]+ values differ", out)
+    assert re.search(r"The logits could not be compared, because .* tiled products \(tiled, not no-tiled\)", out)
 
 
 def test_reordered_sum_is_caught(cli, reordered_sums):

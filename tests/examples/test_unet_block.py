@@ -5,7 +5,8 @@ from pathlib import Path
 import gguf
 import pytest
 
-from ggml_gpu.bridge.ggml.oracle import oracle_for
+from ggml_gpu.bridge.ggml import builds
+from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
 
@@ -25,7 +26,7 @@ def test_the_block_has_the_bits_of_the_real_ggml(example, device, tmp_path):
     inputs = Inputs("unet")
     images = inputs.floats(8, 27, 48), inputs.floats(8, 54, 96)
     got = example.decoder_block(device.load_gguf(path), *map(device.tensor, images)).numpy()
-    with oracle_for(device.profile) as cpu:
+    with CpuBackend.at(builds.ggml_cpu("avx2")).oracle(device.threads, device.repack) as cpu:
         example.gg = cpu
         weights = {tensor.name: cpu.tensor(tensor.data) for tensor in gguf.GGUFReader(path).tensors}
         expected = cpu.read(example.decoder_block(weights, *map(cpu.tensor, images)))

@@ -9,6 +9,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.families.attention import Attention
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import ArgumentError, UnsupportedError
@@ -73,7 +74,7 @@ def test_the_path_is_named_with_its_reason(shape, profile, name, why, gpu, arith
 def test_views_past_one_binding_give_the_same_bits(shape, kind, binding_size, small_executor):
     case = shape.case(kind, threads=1 if shape.queries > 1 else 4)
     got = graph(case, small_executor(binding_size, 1 << 17, threads=case.threads)).numpy()
-    assert not compare(case.on_cpu(), got).differing
+    assert not compare(on_cpu(case), got).differing
 
 
 def test_a_tile_past_one_binding_is_refused(small_executor):

@@ -8,6 +8,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.families import convolutions
 from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
 from ggml_gpu.cases.families.resampling import MODES, pooled, resized
@@ -29,7 +30,7 @@ def shaders_of(graph, target):
 
 
 def differing(case, gpu, arithmetic):
-    return compare(case.on_cpu(), case.on_gpu(Executor(gpu, arithmetic))).differing
+    return compare(on_cpu(case), case.on_gpu(Executor(gpu, arithmetic))).differing
 
 
 @each(case for case in convolutions.fused() if case.kind in ("random", "heavy"))
@@ -150,11 +151,3 @@ def test_refusals(call, error, words, executor):
     inputs = Inputs("refusals")
     with pytest.raises(error, match=words):
         call(executor.tensor(inputs.matrix("f16", 4, 5, 3, 3)), executor.tensor(inputs.floats(5, 5, 8)))
-
-
-@pytest.mark.parametrize(("profile", "widest"), [("avx512", 7), ("avx512-intel", 3)])
-def test_a_wide_depthwise_kernel_is_refused_under_avx512(gpu, arithmetic, profile, widest):
-    executor = Executor(gpu, arithmetic, profile, 4, True)
-    kernel, image = (executor.tensor(np.ones(shape, np.float32)) for shape in ((2, 1, 1, widest + 1), (2, 3, 9)))
-    with pytest.raises(UnsupportedError, match=f"at most {widest} wide"):
-        gg.conv_2d_dw_direct(kernel, image, *SAME)

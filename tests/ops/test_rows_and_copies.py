@@ -9,9 +9,10 @@ import pytest
 import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.case import Case
-from ggml_gpu.cases.catalog import all_cases, recorded_digests
+from ggml_gpu.cases.catalog import all_cases
 from ggml_gpu.cases.families.rows import cancelling
 from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.core.compare import digest
 from ggml_gpu.core.graph import Graph, Node
 from tests.graphs import program_of
@@ -72,7 +73,7 @@ def test_a_result_can_replace_its_operand(gpu, arithmetic, pattern):
         result = case.gpu_graph(Executor(gpu, arithmetic))
         result.view = result.work.node.source(0)
         result.work.node = replace(result.work.node, out=result.view)
-        assert digest(result.numpy()) == recorded_digests()[case.name], case.name
+        assert digest(result.numpy()) == recorded_digest(case), case.name
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])

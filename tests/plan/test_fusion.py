@@ -7,6 +7,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.graph import Graph
@@ -81,7 +82,7 @@ def test_a_norm_stays_before_a_node_that_takes_its_operands_memory(executor):
     nodes = [norm, replace(gain, out=reused), replace(mul, sources=(mul.source(0), reused)), product]
     assert kernels(Graph(nodes, graph.readers), executor.target)["rms_norm"] == 1
     program_of(executor, Graph(nodes, graph.readers)).submit()
-    assert not compare(case.on_cpu(), gg.Tensor(executor, result.view, 1).numpy()).differing
+    assert not compare(on_cpu(case), gg.Tensor(executor, result.view, 1).numpy()).differing
 
 
 def test_an_addition_stays_after_a_node_that_reads_its_results_memory(executor):

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from ggml_gpu.cases.catalog import all_cases, families, recorded_digests
+from ggml_gpu.cases.catalog import all_cases, families
 from ggml_gpu.cases.families.products import product
+from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.core.compare import digest
 from ggml_gpu.ops.tuning import HOPPER, TUNINGS
 from ggml_gpu.runtime.arithmetic import INTEGER
@@ -25,7 +26,7 @@ def sample(per_family):
 @each(all_cases())
 def test_case_has_the_bits_of_the_real_ggml(case, assert_exact):
     got = assert_exact(case)
-    assert digest(got) == recorded_digests().get(case.name), "run tools/record_digests.py"
+    assert digest(got) == recorded_digest(case), "run tools/record_digests.py"
 
 
 @each(sample(3))
@@ -54,7 +55,3 @@ def test_a_kernel_that_speculated_wrongly_is_run_again(case, assert_exact, arith
 def test_the_tiles_and_quantizers_of_large_products(type, assert_exact, discrete_gpu, monkeypatch):
     monkeypatch.setitem(TUNINGS, "NVIDIA", replace(HOPPER, wide_tile_outputs=0, few_superblocks=0))
     assert_exact(product(type, 72, 768, 68, weight=True), gpu=discrete_gpu)
-
-
-def test_cases_have_names_of_their_own():
-    assert len({case.name for case in all_cases()}) == len(all_cases())

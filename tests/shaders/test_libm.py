@@ -21,6 +21,35 @@ def test_function_has_the_bits_of_glibc(executor, name, integer):
     assert not [f"from {sweep_libm.SAMPLE[run][0]:#010x}" for run in wrong]
 
 
+# From glibc 2.41: the inputs whose results a double cannot round.
+HARD = {
+    "erff": {"0x1.81d5acp-13": "0x1.b35e28p-13", "-0x1.81d5acp-13": "-0x1.b35e28p-13"},
+    "log1pf": {
+        "0x1.800006p-21": "0x1.7ffffep-21",
+        "0x1.200036p-17": "0x1.1fffe6p-17",
+        "-0x1.7ffffap-21": "-0x1.800002p-21",
+        "-0x1.1fffcap-17": "-0x1.20001ap-17",
+        "-0x1.1d9188p-9": "-0x1.1de14ap-9",
+        "0x1.0f1fd6p+3": "0x1.1fcbcep+1",
+        "0x1.b121a6p+76": "0x1.a9a3f2p+5",
+        "0x1.6351d8p+95": "0x1.08b512p+6",
+    },
+}
+
+
+@pytest.mark.parametrize("name", HARD)
+def test_the_hardest_inputs_are_correctly_rounded(executor, monkeypatch, name):
+    class Function(Formula):
+        file = f"libm/glibc2.41/{name}"
+
+        def call(self, x, in_tail):
+            return f"libm_{name}({x})"
+
+    monkeypatch.setitem(FORMULAS, "abs", Function(name))
+    x, expected = np.array([[*map(float.fromhex, pair)] for pair in HARD[name].items()], np.float32).T
+    assert compare(expected, gg.abs(executor.tensor(x)).numpy()).first is None
+
+
 class Power(Formula):
     """ggml has no such op, but the element-wise kernel can apply it."""
 

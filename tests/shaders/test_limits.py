@@ -7,6 +7,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.families.products import product, transposed
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
@@ -85,4 +86,4 @@ def test_product_writes_all_of_its_result_and_nothing_else(case, gpu, arithmetic
     tensor = case.gpu_graph(Executor(gpu, arithmetic))
     out = Guarded(tensor.device, tensor.view)
     program_of(tensor.device, Graph([replace(tensor.work.node, out=out.view)])).submit()
-    assert compare(case.on_cpu(), out.result()).first is None
+    assert compare(on_cpu(case), out.result()).first is None

@@ -38,7 +38,7 @@ def test_use_is_the_only_way_to_another_file():
 
 
 def test_every_file_that_is_used_by_name_exists():
-    named = {name for source in SOURCES.values() for name in re.findall(r'\buse\(\s*"([\w/]+)"\s*[,)]', source)}
+    named = {name for source in SOURCES.values() for name in re.findall(r'\buse\(\s*"([\w/.]+)"\s*[,)]', source)}
     assert named and named <= SOURCES.keys()
 
 
@@ -48,10 +48,9 @@ def test_a_rendered_shader_has_one_marked_section_for_each_file_and_arguments():
         "speculative": False,
         "threads": 64,
         "types": dict.fromkeys(views, F32),
-        "scalars": {"first": "u32", "last": "u32"},
+        "scalars": {"first": "u32", "last": "u32", "vector": "u32"},
         "known": {},
         "arithmetic": INTEGER,
-        "tail_vector": 4,
     }
     source = templates.render("ops/solve_tri", views, variables)
     sections = re.findall(r"^// ---- (.*)", source, re.MULTILINE)

@@ -109,7 +109,6 @@ typedef struct {
     void *context;
 } registry;
 
-typedef struct { const char *name, *value; } feature;
 typedef void (*log_callback)(int level, const char *text, void *);
 
 const char *ggml_version(void);
@@ -134,6 +133,7 @@ void ggml_build_forward_expand(void *graph, tensor *);
 void *ggml_backend_cpu_buffer_type(void);
 struct buffer *ggml_backend_buft_alloc_buffer(void *buffer_type, size_t);
 struct buffer *ggml_backend_cpu_buffer_from_ptr(void *, size_t);
+size_t ggml_backend_buft_get_alloc_size(void *buffer_type, const tensor *);
 const char *ggml_backend_buft_name(void *buffer_type);
 struct buffer *ggml_backend_alloc_ctx_tensors(void *context, void *backend);
 struct buffer *ggml_backend_buffer_init(buffer_type *, buffer_table, void *context, size_t size);

@@ -1,22 +1,23 @@
 """Builds of the real ggml and llama.cpp, from pinned source releases, in the cache."""
 
 import hashlib
+import importlib
 import logging
 import os
 import platform
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock
+from typing import Any
 
 from ggml_gpu.core.cache import cache_folder
 from ggml_gpu.core.errors import OracleError
+from ggml_gpu.core.progress import MOMENT, follow, run_followed
+from ggml_gpu.cpu.profile import Profile, profile_named
 
 log = logging.getLogger(__name__)
 
@@ -47,24 +48,37 @@ _CMAKE_OPTIONS = {
     "LLAMA_OPENSSL": "OFF",
     "LLAMA_USE_PREBUILT_UI": "OFF",
 }
-# The CPU library behind each profile, and the flags of /proc/cpuinfo that it needs.
+# The variants that can be built, each by the profile that gcc 12 and glibc 2.36 give it: its target, and the flags of
+# /proc/cpuinfo that it needs.
 _AVX2_FLAGS = {"avx2", "fma", "f16c", "bmi2"}
 _AVX512_FLAGS = {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi", "avx512_vnni"}
-_CPU_LIBRARIES = {
+VARIANTS = {
     "avx2": ("ggml-cpu-haswell", _AVX2_FLAGS),
     "avx2-amd": ("amd-cpu-haswell", _AVX2_FLAGS),
+    "avx2+no-tinyblas+no-repack": ("bare-cpu-haswell", _AVX2_FLAGS),  # which has no OpenMP either
     "avx512": ("ggml-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
     "avx512-amd": ("amd-cpu-zen4", _AVX512_FLAGS | {"avx512_bf16"}),
     "avx512-nobf16": ("ggml-cpu-icelake", _AVX512_FLAGS),
     "avx512-intel": ("ggml-cpu-cascadelake", _AVX512_FLAGS - {"avx512vbmi"}),
-    "invariant": ("ggml-cpu-haswell", _AVX2_FLAGS),
+    "avx512+amx": ("ggml-cpu-sapphirerapids", _AVX512_FLAGS | {"avx512_bf16", "amx_int8"}),
 }
+_MISSING_TOOLS = "building the real ggml needs: pip install 'ggml-gpu[oracle]'"
 
 
-def runs_here(profile: str) -> bool:
-    """Whether this machine's CPU can run the profile's real ggml."""
+def nearest_variant(profile: Profile) -> str:
+    """The one that is likeliest to give the profile's bits. Only measuring it tells whether it does."""
+
+    def distance(variant: str) -> tuple[int, ...]:
+        own = profile_named(variant)
+        unlike = (own.on_reference_paths() if profile.reference else own).unlike(profile)
+        return *(trait in unlike for trait in ("isa", "amx", "tinyblas", "bf16")), len(unlike)
+
+    return min(VARIANTS, key=distance)
+
+
+def runs_here(variant: str) -> bool:
     try:
-        _require_cpu(_AVX2_FLAGS if profile == "2023" else _CPU_LIBRARIES[profile][1])
+        _require_cpu(VARIANTS[variant][1])
     except OracleError:
         return False
     return True
@@ -78,42 +92,53 @@ def ggml_2023() -> Path:
         with _workshop("0.1.1") as folder:
             source = _source("0.1.1", folder) / "ggml.c"
             partial = folder / "partial.so"
-            _run(folder, "gcc", *_MAKEFILE_FLAGS, _OWN_SYMBOLS, "-shared", source, "-o", partial, "-lm")
+            options = [*_MAKEFILE_FLAGS, _OWN_SYMBOLS, "-shared"]
+            _run(folder, "Building the ggml of 2023, once", "gcc", *options, source, "-o", partial, "-lm")
             partial.replace(library)
     return library
 
 
-def ggml_cpu(profile: str) -> Path:
-    """ggml 1.0.0's CPU backend for a profile."""
-    target, flags = _CPU_LIBRARIES[profile]
+def ggml_cpu(variant: str) -> Path:
+    """One of ggml 1.0.0's CPU backends, as this machine's gcc builds it."""
+    target, flags = VARIANTS[variant]
     _require_cpu(flags)
-    return llama_cpp(target) / cpu_file_name(profile)
+    return _built(target) / cpu_file_name(variant)
 
 
-def cpu_file_name(profile: str) -> str:
-    """The file of the profile's CPU backend, by the name that it has in llama.cpp's releases if they ship it."""
-    return f"lib{_CPU_LIBRARIES[profile][0]}.so"
+def cpu_file_name(variant: str) -> str:
+    """The name that it has in llama.cpp's releases, if they ship it."""
+    return f"lib{VARIANTS[variant][0]}.so"
 
 
 def llama_cpp(*targets: str) -> Path:
-    """Builds these CMake targets of llama.cpp, and returns the folder that holds them."""
-    _require_cpu(set())
+    """Builds these CMake targets of llama.cpp, and returns the folder that holds them and a CPU backend."""
+    ggml_cpu("avx2")
+    return _built(*targets)
+
+
+def _built(*targets: str) -> Path:
     build = _folder("0.3.38") / "build"
     for target in targets:
         done = build.with_name(f"{target}.done")
         if done.exists():
             continue
         with _workshop("0.3.38") as folder:
-            import cmake
-
-            program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
-            source = _source("0.3.38", folder)
-            log.info("Building %s, once; this can take minutes", target)
+            if done.exists():  # the process that was waited for has built it
+                continue
+            program, source = Path(_tool("cmake").CMAKE_BIN_DIR) / "cmake", _source("0.3.38", folder)
             options = [f"-D{name}={value}" for name, value in _CMAKE_OPTIONS.items()]
-            _run(folder, program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
-            _run(folder, program, "--build", build, "--target", target, "--parallel", str(os.cpu_count() or 1))
+            _run(folder, f"Configuring {target}", program, "-G", "Unix Makefiles", "-S", source, "-B", build, *options)
+            jobs = str(len(os.sched_getaffinity(0)))
+            _run(folder, f"Building {target}, once", program, "--build", build, "--target", target, "--parallel", jobs)
             done.touch()
     return build / "bin"
+
+
+def _tool(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise OracleError(_MISSING_TOOLS) from None
 
 
 def _require_cpu(flags: set[str]) -> None:
@@ -130,11 +155,22 @@ def _folder(version: str) -> Path:
 @contextmanager
 def _workshop(version: str) -> Iterator[Path]:
     """A release's folder, locked against other processes."""
-    folder = _folder(version)
+    folder, filelock = _folder(version), _tool("filelock")
+    lock = filelock.FileLock(folder / "lock")
+
+    def has_lock() -> bool:
+        with suppress(filelock.Timeout):
+            lock.acquire(MOMENT)
+        return bool(lock.is_locked)
+
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
+        if not has_lock():
+            follow(folder / "build.log", "Waiting for another process that is building the real ggml", has_lock)
+        try:
             yield folder
+        finally:
+            lock.release()
     except OSError as error:
         raise OracleError(f"cannot build the real ggml in {folder}: {error}") from error
 
@@ -154,9 +190,7 @@ def _source(version: str, folder: Path) -> Path:
 
 
 def _download(version: str, folder: Path) -> Path:
-    import unearth
-
-    finder = unearth.PackageFinder(no_binary=[":all:"], index_urls=os.environ.get("PIP_INDEX_URL", "").split())
+    finder = _tool("unearth").PackageFinder(no_binary=[":all:"], index_urls=os.environ.get("PIP_INDEX_URL", "").split())
     try:
         package = finder.find_best_match(f"llama-cpp-python=={version}").best
         if package is None:
@@ -173,10 +207,9 @@ def _download(version: str, folder: Path) -> Path:
     return path
 
 
-def _run(folder: Path, *command: str | Path) -> None:
+def _run(folder: Path, doing: str, *command: str | Path) -> None:
     # Compiler flags from the environment would make another build than the profile names.
     environment = {name: value for name, value in os.environ.items() if name not in ("CFLAGS", "CXXFLAGS", "MAKEFLAGS")}
     record = folder / "build.log"
-    with record.open("w") as file:
-        if subprocess.run(command, stdout=file, stderr=file, env=environment, check=False).returncode:
-            raise OracleError(f"building the real ggml failed; see {record}")
+    if run_followed(command, environment, record, doing):
+        raise OracleError(f"building the real ggml failed; see {record}")

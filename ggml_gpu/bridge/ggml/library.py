@@ -13,6 +13,7 @@ from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.core.errors import UnsupportedError
 
 VERSION = "1.0.0"
+VIEW_OPS = frozenset({"none", "view", "reshape", "permute", "transpose"})
 
 _log_listeners: list[Callable[[int, str], object]] = []
 

@@ -3,20 +3,18 @@
 import functools
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import count, takewhile
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
-from ggml_gpu.bridge.ggml.library import Library
-from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
+from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
 from ggml_gpu.core.arrays import layout_of
 from ggml_gpu.core.enums import ENUMS, ROPE_MODES, SCALE_FLAGS
 from ggml_gpu.core.errors import OracleError
-from ggml_gpu.core.types import BY_ID, BY_NAME, Type
-from ggml_gpu.cpu.profile import profile_named
+from ggml_gpu.core.types import BY_ID, BY_NAME, F32, I32, Type
 
 _MAX_TENSORS = 2048
 # Keywords of the Python API, and the functions of ggml that set the same on a result.
@@ -31,14 +29,6 @@ def _enum_value(name: str) -> int:
     name, *flags = name.split("|")
     value = next(choices.index(name) for choices in ENUMS.values() if name in choices)
     return value + sum(SCALE_FLAGS[flag] for flag in flags)
-
-
-@functools.cache
-def cpu_library(profile: str) -> Library:
-    try:
-        return Library(builds.ggml_cpu(profile))
-    except OSError as error:
-        raise OracleError(f"cannot load the real ggml: {error}") from None
 
 
 class Oracle:
@@ -75,7 +65,7 @@ class Oracle:
         return call
 
     def tensor(self, array: NDArray[Any], type: str | None = None, *, weight: bool = False) -> Pointer:
-        tensor = self._loaded(array, type, repack=weight and array.ndim == 2)
+        tensor = self._loaded(array, type, "mul_mat" if weight and array.ndim == 2 else None)
         if weight and array.ndim == 3:
             self._stacked_weights[tensor] = array, type
         return tensor
@@ -83,19 +73,31 @@ class Oracle:
     def mul_mat_id(self, experts: Pointer, b: Pointer, ids: Pointer) -> Pointer:
         """llama.cpp repacks a stack of matrices only if it loads it for this op."""
         if experts in self._stacked_weights and experts.ne[2] > 1:
-            experts = self._loaded(*self._stacked_weights[experts], repack=True)
+            experts = self._loaded(*self._stacked_weights[experts], "mul_mat_id")
         return self._op("mul_mat_id", self._context, experts, b, ids)
 
-    def _loaded(self, array: NDArray[Any], type: str | None, repack: bool) -> Pointer:
+    def _loaded(self, array: NDArray[Any], type: str | None, op: str | None) -> Pointer:
+        """`op` is given for a weight."""
         kind, ne = layout_of(array, type)
-        tensor = None
-        if repack and self._repack and (repacking := self._repacking()):
-            tensor = self._allocated(kind, ne, repacking)
-        # ggml marks the tensors that it can repack, and llama.cpp keeps the others in plain memory.
-        if tensor is None or not tensor.extra:
-            tensor = self._allocated(kind, ne, self._lib.ggml_backend_cpu_buffer_type())
+        tensor = self._new_tensor(kind, *ne)
+        buffer_type = self._buffer_type_for(tensor, op)
+        buffer = self._new_buffer(buffer_type, self._lib.ggml_backend_buft_get_alloc_size(buffer_type, tensor) + 64)
+        self._lib.ggml_backend_tensor_alloc(buffer, tensor, self._lib.ggml_backend_buffer_get_base(buffer))
         self._lib.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(array).data), 0, array.nbytes)
         return tensor
+
+    def _buffer_type_for(self, weight: Pointer, op: str | None) -> Pointer:
+        """As llama.cpp chooses: the first extra buffer type in which the CPU supports the op, or plain memory."""
+        if op and self._repack:
+            ids = [self._new_tensor(I32, 1)] if op == "mul_mat_id" else []
+            probe = self._op(op, self._context, weight, self._new_tensor(F32, weight.ne[0], 1), *ids)
+            for buffer_type in self.extra_types():
+                weight.buffer = self._new_buffer(buffer_type, 0)
+                supported = self._lib.ggml_backend_dev_supports_op(self._device, probe)
+                weight.buffer = ffi.NULL
+                if supported:
+                    return buffer_type
+        return self._lib.ggml_backend_cpu_buffer_type()
 
     def flash_attn_ext_add_sinks(self, a: Pointer, sinks: Pointer) -> Pointer:
         """ggml's own takes no context, and changes `a`."""
@@ -106,6 +108,11 @@ class Oracle:
         """ggml's own takes no context, and changes `product`."""
         self._op("mul_mat_set_hint", product, hint)
         return product
+
+    def ops_of(self, tensor: Pointer) -> set[str]:
+        """Those that compute the tensor."""
+        own = {self._library.op_name(tensor.op, ffi.buffer(tensor.op_params)[:])} - VIEW_OPS
+        return own.union(*(self.ops_of(one) for one in tensor.src if one and one != tensor))  # a cast is its own source
 
     def prepare(self, tensor: Pointer) -> Callable[[], object]:
         """A function that computes the tensor."""
@@ -142,24 +149,17 @@ class Oracle:
     def _extension(self, name: str, signature: str) -> Pointer:
         return self._library.extension(self._registry, name, signature)
 
-    def _repacking(self) -> Pointer:
-        """The CPU's first choice of buffer type for weights, or NULL."""
-        return self._extension("ggml_backend_dev_get_extra_bufts", "void **(*)(void *)")(self._device)[0]
+    def extra_types(self) -> list[Pointer]:
+        """The CPU's buffer types for weights, best first."""
+        listed = self._extension("ggml_backend_dev_get_extra_bufts", "void **(*)(void *)")(self._device)
+        return list(takewhile(bool, (listed[index] for index in count())))
 
-    def _allocated(self, kind: Type, ne: tuple[int, ...], buffer_type: Pointer) -> Pointer:
-        tensor = self._lib.ggml_new_tensor(self._context, kind.id, len(ne), ne)
-        buffer = self._lib.ggml_backend_buft_alloc_buffer(buffer_type, self._lib.ggml_nbytes(tensor) + 64)
+    def _new_tensor(self, kind: Type, *ne: int) -> Pointer:
+        return self._lib.ggml_new_tensor(self._context, kind.id, len(ne), ne)
+
+    def _new_buffer(self, buffer_type: Pointer, size: int) -> Pointer:
+        buffer = self._lib.ggml_backend_buft_alloc_buffer(buffer_type, size)
         if not buffer:
             raise OracleError("the real ggml is out of memory")
         self._cleanup.callback(self._lib.ggml_backend_buffer_free, buffer)
-        self._lib.ggml_backend_tensor_alloc(buffer, tensor, self._lib.ggml_backend_buffer_get_base(buffer))
-        return tensor
-
-
-def oracle_for(profile: str, threads: int = 4, repack: bool = True) -> Oracle | Oracle2023:
-    """Builds the profile's library if it must, and raises OracleError if it cannot."""
-    if profile == "2023":
-        return Oracle2023(threads)
-    library = cpu_library(profile)
-    reference = profile_named(profile).reference
-    return Oracle(library, library.declared.ggml_backend_cpu_reg(), threads, repack and not reference, reference)
+        return buffer

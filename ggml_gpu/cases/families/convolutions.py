@@ -124,8 +124,7 @@ def _products(profile: str) -> Iterator[Case]:
     yield convolved("conv_3d_direct", "f16", (4 * 3, 2, 3, 2), (2 * 3, 7, 6, 5), *_UNEVEN_3D, 3, 2, 4, profile=profile)
     for type in ("f32", "f16"):
         yield convolved("conv_transpose_1d", type, (77, 3, 5), (77, 9), 2, 0, 1, profile=profile)
-        width = 3 if profile == "avx512-intel" else 7
-        yield convolved("conv_2d_dw_direct", type, (5, 1, 3, width), (2, 5, 13, 17), *SAME, profile=profile)
+        yield convolved("conv_2d_dw_direct", type, (5, 1, 3, 7), (2, 5, 13, 17), *SAME, profile=profile)
         yield _channels_first("conv_2d_dw_direct", type, (3, 3, 1, 19), profile=profile)
 
 

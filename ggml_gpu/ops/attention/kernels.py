@@ -31,7 +31,7 @@ _WRITES = ("out", "states")
 
 @dataclass(frozen=True)
 class _Attention(Variant):
-    capped: bool
+    libm: str | None  # whose tanhf makes the soft cap, if there is one
     alibi: bool
     indirect: tuple[str, ...]  # the caches whose rows are found through kv_rows
     tiled: bool
@@ -214,11 +214,12 @@ class _Planner:
             "merged": int(self.path.name == "split KV"),
         }
 
-    def _shared(self, span: Part, views: dict[str, View]) -> tuple[bool, bool, tuple[str, ...], bool, bool]:
+    def _shared(self, span: Part, views: dict[str, View]) -> tuple[str | None, bool, tuple[str, ...], bool, bool]:
         """The fields of _Attention."""
         _, max_bias, softcap = self.node.unpack("3f")
         indirect = tuple(name for name in ("k", "v") if span.listed and views.get(name) is span.views[name])
-        return softcap != 0, max_bias > 0, indirect, self.path.name == "tiled", self.target.unroll
+        libm = self.target.profile.libm if softcap != 0 else None
+        return libm, max_bias > 0, indirect, self.path.name == "tiled", self.target.unroll
 
     def _rows(self, span: Part, views: dict[str, View]) -> Plan:
         out, tuning, shared = views["out"], self.target.tuning, self._shared(span, views)

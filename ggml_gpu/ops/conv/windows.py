@@ -8,8 +8,9 @@ from ggml_gpu.core.enums import ENUMS
 from ggml_gpu.core.errors import require
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.integers import ceil_div
+from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.compiler import widest_fused_depthwise
+from ggml_gpu.cpu.compiler import FUSED, rounded_terms
 from ggml_gpu.ops.base import Op
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.copy import in_quads
@@ -122,9 +123,6 @@ def _check_depthwise(node: Node, target: Target) -> None:
         packed = b.permuted(2, 0, 1, 3).contiguous and kernel.permuted(3, 0, 1, 2).contiguous
         in_order = has_channels_first(b) and kernel.nb[1] >= kernel.nb[0] >= kernel.nb[2]
         require(packed and in_order, "the image and the kernel must both be contiguous, or both have channels first")
-    widest = widest_fused_depthwise(target.profile)
-    fused = widest is None or kernel.ne[0] <= widest
-    require(fused, f"under profile {target.profile.name} the kernel may be at most {widest} wide")
     require(kernel.extent <= target.hardware.binding_size, "the kernel is larger than this adapter's limit")
     patches = _depthwise_patches(node)
     patches.check(target)
@@ -133,11 +131,18 @@ def _check_depthwise(node: Node, target: Target) -> None:
 
 def _plan_depthwise(node: Node, target: Target) -> Plan:
     patches, out = _depthwise_patches(node), node.out
-    channels_first = not node.source(1).contiguous
+    channels_first, kernel = not node.source(1).contiguous, node.source(0)
+    # The compiler vectorises a row of the kernel only where its pixels lie side by side.
+    vector = target.profile.dwrow if kernel.type == F32 else target.profile.dwhalf
+    _, _, padding, _, dilation = node.unpack("5i")
+    rounded = rounded_terms(kernel.ne[0], FUSED if channels_first or dilation != 1 else vector)
+    overhangs = padding > 0 or kernel.ne[0] > node.source(1).ne[0] + 2 * padding
+    adds_zero = target.profile.dwzero and overhangs and kernel.type == F32
+    vectorised = {"rounded": rounded, "adds_zero": int(adds_zero)} if rounded else {}
 
     def plan(piece: Piece) -> Plan:
-        views = {"a": node.source(0), "out": piece.out if channels_first else piece.out.permuted(1, 0, 2, 3)}
-        params = {"first_channel": piece.first_channel}
+        views = {"a": kernel, "out": piece.out if channels_first else piece.out.permuted(1, 0, 2, 3)}
+        params = {"first_channel": piece.first_channel, **vectorised}
         return _each(_Window("ops/conv/depthwise", channels_first=channels_first), piece.patches, views, params)
 
     interleaved = View.packed(out.type, (out.ne[2], patches.pixels, patches.images), out.memory, out.offset)

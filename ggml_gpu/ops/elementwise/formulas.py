@@ -18,7 +18,8 @@ from typing import Literal
 
 from ggml_gpu.core.dispatch import Variant
 from ggml_gpu.core.graph import Node
-from ggml_gpu.core.types import F32
+from ggml_gpu.core.types import F16, F32, Type
+from ggml_gpu.cpu.traits import OLD_LIBM
 from ggml_gpu.ops.target import Target
 
 
@@ -34,6 +35,7 @@ class Formula:
     # Whether the CPU finds row i at i * nb[1], whatever the higher strides.
     even_rows: bool = False
     gelu_table: bool = False  # whether it can look its F32 and F16 values up in a view of that name
+    newer_libm: bool = False  # whether it calls a function that glibc 2.41 replaced
 
     @property
     def file(self) -> str:
@@ -54,6 +56,11 @@ class Formula:
     def vector(self, target: Target) -> int | None:
         return target.profile.vector if self.vectorised else None
 
+    def libm(self, target: Target, type: Type) -> str:
+        """GELU's table is the same from either, and the older is cheaper."""
+        matters = self.newer_libm and not (self.gelu_table and type in (F32, F16))
+        return target.profile.libm if matters else OLD_LIBM
+
     def tail(self, node: Node, target: Target) -> int:
         """The column from which `in_tail` holds."""
         length = node.out.ne[0]
@@ -69,22 +76,27 @@ class Applying(Variant):
     formula: Formula | None = None
     stored_as: str = "f32"  # the type of the op's tensors, on which a few ops' arithmetic depends
     vector: int | None = None  # the CPU's, if the formula is `vectorised`
+    libm: str = OLD_LIBM
 
 
 _ALL = [
     *(Formula(name, "binary") for name in ("add", "sub", "mul", "div")),
     *(Formula(name) for name in ("abs", "sgn", "neg", "step", "floor", "ceil", "round", "trunc")),
-    *(Formula(name) for name in ("sqr", "sqrt", "exp", "expm1", "log", "sin", "cos", "tanh")),
-    *(Formula(name) for name in ("relu", "elu", "sigmoid", "hardsigmoid", "hardswish", "softplus", "gelu_erf")),
-    Formula("gelu", gelu_table=True),
+    *(Formula(name) for name in ("sqr", "sqrt", "exp", "expm1", "log", "sin", "cos")),
+    *(Formula(name) for name in ("relu", "sigmoid", "hardsigmoid", "hardswish")),
+    *(Formula(name, newer_libm=True) for name in ("tanh", "elu", "softplus", "gelu_erf")),
+    Formula("gelu", gelu_table=True, newer_libm=True),
     Formula("silu", vectorised=True),
     Formula("gelu_quick", vectorised=True),
     Formula("scale", parameters=("factor", "bias")),
     Formula("clamp", parameters=("low", "high")),
     Formula("leaky_relu", parameters=("negative_slope",), even_rows=True),
-    Formula("xielu", parameters=("alpha_n", "alpha_p", "beta", "eps"), first_parameter=1, even_rows=True),
-    *(Formula(name, "gated", even_rows=True) for name in ("reglu", "geglu_erf")),
-    Formula("geglu", "gated", even_rows=True, gelu_table=True),
+    Formula(
+        "xielu", parameters=("alpha_n", "alpha_p", "beta", "eps"), first_parameter=1, even_rows=True, newer_libm=True
+    ),
+    Formula("reglu", "gated", even_rows=True),
+    Formula("geglu_erf", "gated", even_rows=True, newer_libm=True),
+    Formula("geglu", "gated", even_rows=True, gelu_table=True, newer_libm=True),
     *(Formula(name, "gated", vectorised=True, even_rows=True) for name in ("swiglu", "geglu_quick")),
     Formula("swiglu_oai", "gated", ("alpha", "limit"), first_parameter=2, even_rows=True),
     Formula("swiglu_clamp", "gated", ("limit",), first_parameter=3, even_rows=True),

@@ -84,6 +84,7 @@ def _dispatches(node: Node, target: Target, views: Views, width: int, in_tail: b
         formula=formula if node.out.type.name in _FLOATS else replace(formula, name="div_integers"),
         stored_as=node.out.type.name,
         vector=formula.vector(target),
+        libm=formula.libm(target, node.out.type),
         in_tail=in_tail,
         width=width,
         one_b=width > 1 and "b" in views and views["b"].nb[0] == 0,

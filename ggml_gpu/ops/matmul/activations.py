@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 from ggml_gpu.core.dispatch import Dispatch
 from ggml_gpu.core.integers import round_up
-from ggml_gpu.core.types import I32
+from ggml_gpu.core.types import F32, I32
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu.orders import SUBBLOCK, SUPERBLOCK
+from ggml_gpu.cpu.traits import OLD_LIBM
 from ggml_gpu.ops.elementwise.formulas import Applying
 from ggml_gpu.ops.matmul.prologue import Prologue
 from ggml_gpu.ops.target import Target
@@ -61,6 +62,7 @@ class Activations(NamedTuple):
             prologue=prologue.kind if prologue else None,
             formula=formula,
             vector=formula.vector(target) if formula else None,
+            libm=formula.libm(target, F32) if formula else OLD_LIBM,
         )
         return Dispatch(
             variant,

@@ -13,6 +13,7 @@ from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
 from ggml_gpu.core.integers import ceil_div, round_up
 from ggml_gpu.core.types import F32, Type
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED
 from ggml_gpu.cpu.orders import SUBBLOCK, SUPERBLOCK, BlockOrder, Order
 from ggml_gpu.cpu.quants import WEIGHT_TYPES, WeightType
 from ggml_gpu.ops.grids import grid_views
@@ -33,7 +34,7 @@ class BlockKernel(Variant):
     weights: Type
     kind: WeightType
     unroll: bool
-    fuses_chains: bool
+    fuses_chains: bool  # in an odd last block
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,9 @@ def _tile(thread_tile: tuple[int, int]) -> tuple[int, int]:
 def _shared(piece: _Piece, target: Target) -> tuple[BlockOrder, Type, WeightType, bool, bool]:
     """The fields of BlockKernel."""
     type = piece.product.a.type
-    return piece.order, type, WEIGHT_TYPES[type.name], target.unroll, target.profile.fuses_chains
+    kind, order = WEIGHT_TYPES[type.name], piece.order
+    has_odd_block = kind.dot.odd_tail and order.form == "vec_dot" and piece.product.k // SUBBLOCK % 2 == 1
+    return order, type, kind, target.unroll, not has_odd_block or target.profile.oddblock == FUSED
 
 
 def _views(piece: _Piece) -> dict[str, View]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.traits import OLD_LIBM
 from ggml_gpu.ops.elementwise.formulas import FORMULAS, Formula
 
 ACTIVATIONS = ("relu", "clamp", "leaky_relu", "sigmoid", "tanh", "hardsigmoid", "hardswish")
@@ -23,6 +24,7 @@ class Stage(NamedTuple):
 class Epilogue:
     stages: Sequence[Stage] = ()
     origin: int = 0  # the offset of the whole result, which is contiguous
+    libm: str = OLD_LIBM
 
     @property
     def formulas(self) -> tuple[Formula, ...]:

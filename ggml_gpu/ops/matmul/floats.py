@@ -12,7 +12,9 @@ from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant, Views
 from ggml_gpu.core.integers import ceil_div, round_up
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED, rounded_terms
 from ggml_gpu.cpu.orders import LaneOrder, ThreadOrder
+from ggml_gpu.cpu.traits import OLD_LIBM
 from ggml_gpu.ops.elementwise.formulas import Formula
 from ggml_gpu.ops.matmul.product import Product, Scratch, pieces
 from ggml_gpu.ops.target import Target
@@ -34,6 +36,7 @@ class FloatKernel(Variant):
     patches: bool = False  # whether "b" is the patches of a convolution
     volume: bool = False  # whether those have three axes
     epilogue: tuple[Formula, ...] = ()
+    libm: str = OLD_LIBM  # that the epilogue calls
     operand: Literal["a", "b"] = "a"  # that float_pack lays out
     depth: int = 0  # the steps to a stage of float_tiled
     quads: int = 1  # of channels, to a thread of conv/narrow
@@ -61,7 +64,10 @@ class Chains:
         spare = k % order.lanes // order.spare_vector if order.spare_vector else 0
         tail = min(k, steps * order.lanes + spare * order.spare_vector)
         params = {"k": k, "steps": steps, "spare_steps": spare, "tail": tail}
-        return Chains(order.lanes, steps + spare, params, FloatKernel("", order, "fused", target.unroll))
+        if order.tail == "f32":
+            params["first_fused"] = tail + rounded_terms(k - tail, order.tail_vector)
+        lanes = replace(order, tail_vector=FUSED)  # so that one kernel serves every compiler
+        return Chains(order.lanes, steps + spare, params, FloatKernel("", lanes, "fused", target.unroll))
 
     @property
     def depth(self) -> int:
@@ -133,7 +139,9 @@ def _last_pass(
 ) -> Dispatch:
     """The one that stores final results, and so applies the epilogue."""
     epilogue = product.epilogue
-    kernel = replace(chains.kernel, shader=f"ops/matmul/{shader}", epilogue=epilogue.formulas, redo=redo)
+    kernel = replace(
+        chains.kernel, shader=f"ops/matmul/{shader}", epilogue=epilogue.formulas, libm=epilogue.libm, redo=redo
+    )
     views = product.views | ({"temp": temp} if temp else {}) | epilogue.views
     return Dispatch(kernel, groups, threads, views, OUT, chains.params | product.params | epilogue.params(product.out))
 

@@ -1,7 +1,5 @@
 """The convolution and the scan of Mamba's state-space layers."""
 
-from dataclasses import dataclass
-
 from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant
 from ggml_gpu.core.errors import expect, require
 from ggml_gpu.core.graph import Node
@@ -9,6 +7,7 @@ from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.core.types import F32
 from ggml_gpu.core.view import View
+from ggml_gpu.cpu.compiler import FUSED, rounded_terms
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op, apply, expect_shapes, expect_tensors, op_params
 from ggml_gpu.ops.recurrent.scan import Scan, scanning
@@ -19,11 +18,6 @@ __all__ = ["ssm_conv", "ssm_scan"]
 
 _THREADS = 128
 _TOKENS_PER_THREAD = 8
-
-
-@dataclass(frozen=True)
-class _Conv(Variant):
-    tail_vector: int
 
 
 def ssm_conv(sx: Tensor, c: Tensor) -> Tensor:
@@ -75,11 +69,11 @@ def _check_conv(node: Node, target: Target) -> None:
 
 def _plan_conv(node: Node, target: Target) -> Plan:
     whole = {"windows": node.source(0), "kernels": node.source(1), "out": node.out.permuted(1, 0, 2, 3)}
-    variant = _Conv("ops/recurrent/conv", target.profile.dot["f32"].tail_vector)
+    params = {"each": _TOKENS_PER_THREAD, "rounded": rounded_terms(node.source(1).ne[0], target.profile.f32tail)}
     for views in fitting(whole, (1, 2), target):
         out = views["out"]
         groups = ceil_div(out.rows * ceil_div(out.ne[0], _TOKENS_PER_THREAD), _THREADS)
-        yield Dispatch(variant, groups, _THREADS, views, OUT, {"each": _TOKENS_PER_THREAD})
+        yield Dispatch(Variant("ops/recurrent/conv"), groups, _THREADS, views, OUT, params)
 
 
 def _scan(node: Node, target: Target) -> Scan:
@@ -92,7 +86,7 @@ def _scan(node: Node, target: Target) -> Scan:
     by_element = views["a"].ne[0] != 1
     tree = () if by_element else target.profile.dot["f32"].tree
     (kept,) = node.unpack("i")
-    return Scan(views, length, dim * heads // groups, groups, tokens, sequences, 2, tree, 1, kept, by_element)
+    return Scan(views, length, dim * heads // groups, groups, tokens, sequences, 2, tree, FUSED, kept, by_element)
 
 
 Op(_check_conv, _plan_conv).register("ssm_conv")

@@ -7,6 +7,7 @@ from ggml_gpu.core.dispatch import OUT, Dispatch, Plan, Variant, Views
 from ggml_gpu.core.errors import require
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.integers import ceil_div, round_up
+from ggml_gpu.cpu.compiler import FUSED, rounded_terms
 from ggml_gpu.ops import rows
 from ggml_gpu.ops.base import Op
 from ggml_gpu.ops.target import Target
@@ -26,7 +27,7 @@ class Scan:
     vectors: int  # that a token brings for each head
     # A row's dot product: the tree of its lanes, if the CPU has any, and how the tail is vectorised. See LaneOrder.
     tree: tuple[int, ...] = ()
-    tail_vector: int = 1
+    tail_vector: int = FUSED
     kept: int = 1  # states in the result
     by_element: bool = False  # whether each element of a row has its own decay
     params: Mapping[str, float] = field(default_factory=dict)
@@ -46,7 +47,7 @@ class Scan:
 class _Scan(Variant):
     length: int
     tree: tuple[int, ...]
-    tail_vector: int
+    rounded: int  # how many products of the tail are
     by_element: bool
     stage: int
     unroll: bool
@@ -71,7 +72,7 @@ def scanning(describe: Callable[[Node, Target], Scan]) -> Op:
             f"ops/recurrent/{node.op}",
             length=scan.length,
             tree=scan.tree,
-            tail_vector=scan.tail_vector,
+            rounded=rounded_terms(scan.tail, scan.tail_vector),
             by_element=scan.by_element,
             stage=scan.stage(target),
             unroll=target.unroll and scan.length <= target.tuning.max_unrolled_state,

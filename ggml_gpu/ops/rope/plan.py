@@ -69,7 +69,7 @@ def turning(shader: str, node: Node, target: Target, speculative: bool = False) 
     """The variant and params of a kernel that uses rope/turn.wgsl."""
     settings = Settings.of(node)
     pairs, neighbours = settings.pairs, settings.mode == ROPE_MODES["normal"]
-    unfused = unfused_rope_pairs(pairs, target.profile) if neighbours and node.source(0).type == F32 else 0
+    unfused = unfused_rope_pairs(pairs, target.profile.rope) if neighbours and node.source(0).type == F32 else 0
     params = {
         "pairs": pairs,
         "distance": 1 if neighbours else pairs,

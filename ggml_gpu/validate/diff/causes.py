@@ -1,6 +1,7 @@
 """Why a node whose inputs are equal gives two results."""
 
 from ggml_gpu.cpu.profile import Setup, profile_named
+from ggml_gpu.plan.reach import disagreements
 from ggml_gpu.validate.diff.watch import Seen
 from ggml_gpu.validate.paths import Way, way_of
 from ggml_gpu.validate.sides import GPU, Side
@@ -28,8 +29,8 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int, flash: 
         return "; ".join(filter(None, [first.rule or second.rule, f"A takes {first.text}", f"B takes {second.text}"]))
     if len(flash) == 1:  # in some graphs, the attentions' results have no node in common
         return _FLASH.format(*flash)
-    if profiles[0] != profiles[1]:
-        return f"profiles {profiles[0]} and {profiles[1]} compute {a.op} in different orders"
+    if traits := disagreements([a], _setup(sides["A"]), _setup(sides["B"]).profile):
+        return f"profiles {profiles[0]} and {profiles[1]} compute {a.op} differently: B differs in {'; '.join(traits)}"
     if left := [label for label, side in sides.items() if side.layers >= 0 and nodes[label].buffer.startswith("CPU")]:
         return f"{left[0]} leaves this layer to the CPU, which need not give the bits of profile {profiles[0]}"
     if [source and source.type for source in a.sources] != [source and source.type for source in b.sources]:
@@ -45,8 +46,11 @@ def cause_of(sides: dict[str, Side], nodes: dict[str, Seen], token: int, flash: 
     return f"none is known: both sides should take the same path, so suspect a fault in {suspect}"
 
 
-def _way(side: Side, seen: Seen, token: int) -> Way | None:
+def _setup(side: Side) -> Setup:
     assert side.options.profile
-    target = Setup(profile_named(side.options.profile), side.settings.threads, side.options.repack)
+    return Setup(profile_named(side.options.profile), side.settings.threads, side.options.repack)
+
+
+def _way(side: Side, seen: Seen, token: int) -> Way | None:
     column = (token - seen.tokens.start) * seen.ne[1] // len(seen.tokens) if seen.axis == 1 else 0
-    return way_of(seen.node, target, column)
+    return way_of(seen.node, _setup(side), column)

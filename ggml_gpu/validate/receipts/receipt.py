@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 from ggml_gpu.core.errors import FileError
 from ggml_gpu.core.files import write_atomically
 
-FORMAT, VERSION = "ggml-gpu receipt", 1
+FORMAT, VERSION = "ggml-gpu receipt", 2
 _MAX_SIZE = 1 << 28
 
 
@@ -19,7 +19,7 @@ class EditedError(FileError):
 
 @dataclass(frozen=True)
 class Receipt:
-    """Version 1, field for field. It names no other class, so that changing one cannot change the format."""
+    """Version 2, field for field. It names no other class, so that changing one cannot change the format."""
 
     made_by: str
     made_on: str
@@ -29,6 +29,7 @@ class Receipt:
     ggml: str
     environment: list[str]  # NAME=VALUE, of the variables that change llama.cpp's graphs
     profile: str
+    traits: dict[str, Any]  # the value of each of that profile's. Version 1 has none, as its profile is a preset
     repack: bool
     threads: int
     context: int
@@ -73,11 +74,13 @@ def read_receipt(path: Path) -> Receipt:
         raise FileError(f"{path} is a receipt of version {version}; this release reads {VERSION}, so upgrade ggml-gpu")
     if content.pop("checksum", None) != checksum(content):
         raise EditedError(f"{path} was edited after it was written: its content does not match its checksum")
+    if version == 1:
+        content["traits"] = {}
     for field in fields(Receipt):
         if not _is_a(content.get(field.name), field.type):
             raise FileError(f"{path} is damaged: {field.name!r} is missing or of the wrong type")
     receipt = Receipt(**{field.name: content[field.name] for field in fields(Receipt)})
-    if version != VERSION or not receipt.prompt or not 0 < len(receipt.tokens) == len(receipt.digests):
+    if version not in (1, VERSION) or not receipt.prompt or not 0 < len(receipt.tokens) == len(receipt.digests):
         raise FileError(f"{path} is damaged: it needs a version, a prompt, and a digest for each of its tokens")
     return receipt
 
@@ -94,4 +97,4 @@ def _read_json(path: Path) -> Any:
 def _is_a(value: Any, kind: Any) -> bool:
     if get_origin(kind) is list:
         return type(value) is list and all(_is_a(item, *get_args(kind)) for item in value)
-    return type(value) is kind or (kind is float and type(value) is int)
+    return type(value) is (get_origin(kind) or kind) or (kind is float and type(value) is int)

@@ -12,6 +12,8 @@ from ggml_gpu.bridge.ggml import library
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.bridge.gguf.hub import model_file
 from ggml_gpu.core.errors import ArgumentError, FileError, UnsupportedError
+from ggml_gpu.cpu.profile import Profile, profile_named
+from ggml_gpu.cpu.traits import TRAITS
 from ggml_gpu.hosts.llama.generation import Generation
 from ggml_gpu.hosts.llama.model import Context, Settings
 from ggml_gpu.hosts.llama.text import Sampling, piece
@@ -56,6 +58,7 @@ def receipt_of(
         ggml=library.VERSION,
         environment=_environment(),
         profile=backend.profile,
+        traits=backend.executor.target.profile.traits,
         repack=repack,
         threads=settings.threads,
         context=settings.context,  # some models choose their RoPE factors by it
@@ -91,7 +94,7 @@ def check_receipt(
         then, now = (" ".join(listed) or "none" for listed in (receipt.environment, _environment()))
         raise ArgumentError(f"of the variables that change llama.cpp's graphs, the run had {then}, and this has {now}")
     settings = Settings(receipt.threads, receipt.context, receipt.ubatch, receipt.flash, receipt.cache_type)
-    side = Side(on, Options(receipt.profile, None, adapter, receipt.repack), settings).resolved()
+    side = Side(on, Options(_profile_of(receipt, file).name, None, adapter, receipt.repack), settings).resolved()
     path = model_file(model) if model else _find_model(receipt, file)
     if (hashes := model_hashes(path)) != receipt.sha256:
         found, wanted = (", ".join(listed) for listed in (hashes, receipt.sha256))
@@ -101,6 +104,16 @@ def check_receipt(
             raise FileError(f"{file} is damaged: its prompt has a token that the model lacks")
         with Context(loaded, side.settings) as context:
             return _repeat(receipt, context, progress)
+
+
+def _profile_of(receipt: Receipt, file: Path) -> Profile:
+    for name, value in receipt.traits.items():
+        if name not in TRAITS or value not in TRAITS[name].values:
+            raise UnsupportedError(f"{file} has the trait {name} = {value}, which is unknown here, so upgrade ggml-gpu")
+    profile = profile_named(receipt.profile)
+    if profile.foreign or profile.having(**receipt.traits) != profile:
+        raise FileError(f"{file} is damaged: its traits are not those of profile {receipt.profile}")
+    return profile
 
 
 def _environment() -> list[str]:

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ggml_gpu.api.device import Device
-from ggml_gpu.bridge.ggml.oracle import oracle_for
 from ggml_gpu.bridge.gguf.header import StoredTensor, read_header
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
-from ggml_gpu.core.errors import UnsupportedError
+from ggml_gpu.core.errors import OracleError, UnsupportedError
 from ggml_gpu.core.tensor import Tensor
 from ggml_gpu.ops.api import mul_mat, transpose
 from ggml_gpu.validate.verify.report import Check, Outcome
@@ -48,8 +50,15 @@ def _check(device: Device, stored: StoredTensor, weight: Tensor, columns: int, t
     x = _activations(stored, columns, transposed)
     got = mul_mat(transpose(weight) if transposed else weight, device.tensor(x)).numpy()
     blocks = np.fromfile(stored.path, np.uint8, stored.size, offset=stored.offset).reshape(*stored.ne[:0:-1], -1)
-    with oracle_for("2023" if transposed else device.profile, device.threads, device.repack) as cpu:
-        a = cpu.tensor(blocks, stored.type.name, weight=True)
-        expected = cpu.read(cpu.mul_mat(cpu.transpose(a) if transposed else a, cpu.tensor(x)))
+
+    def build(g: Any, _: Inputs) -> Any:
+        a = g.tensor(blocks, stored.type.name, weight=True)
+        return g.mul_mat(g.transpose(a) if transposed else a, g.tensor(x))
+
     group = f"{stored.type.name} {'transposed' if transposed else 'matrices'} by {columns}"
+    profile = "2023" if transposed else device.profile
+    try:
+        expected = on_cpu(Case(group, "", build, profile=profile, threads=device.threads, repack=device.repack))
+    except OracleError as error:
+        return Outcome(group, stored.name, None, f"Some matrices were not compared, because {error}.")
     return Outcome(group, stored.name, compare(expected, got))

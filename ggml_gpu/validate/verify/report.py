@@ -1,26 +1,26 @@
 """Running the GPU and the real ggml on the same inputs, and counting the values that differ."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.cases.case import Case
-from ggml_gpu.cases.catalog import recorded_digests
+from ggml_gpu.cases.cpus import on_cpu
+from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.core.compare import Comparison, compare, digest
-from ggml_gpu.core.errors import OracleError
+from ggml_gpu.core.errors import OracleError, UnsupportedError
+from ggml_gpu.plan.reach import is_refused
 
 
 @dataclass(frozen=True)
 class Outcome:
     group: str
     case: str
-    comparison: Comparison
-    # Why a recorded digest stood in for the real ggml. A digest cannot tell which values differ, so all count.
-    by_digest: str | None = None
+    comparison: Comparison | None  # a digest cannot tell which values differ, so then all count
+    note: str | None = None  # why the real ggml was not asked
     gpu_share: float | None = None  # of a model's nodes
 
 
@@ -51,6 +51,10 @@ class Report:
         return sum(row.differing for row in self.rows)
 
     def add(self, outcome: Outcome) -> None:
+        if outcome.note and outcome.note not in self.notes:
+            self.notes.append(outcome.note)
+        if not outcome.comparison:
+            return
         row = next((row for row in self.rows if row.group == outcome.group), None)
         if row is None:
             self.rows.append(row := Row(outcome.group))
@@ -62,33 +66,25 @@ class Report:
         if outcome.gpu_share is not None:
             self.gpu_share = outcome.gpu_share
             self.notes.append(f"{outcome.gpu_share:.1%} of the model's nodes ran on the GPU.")
-        if outcome.by_digest:
-            note = f"Compared with digests recorded from the real ggml, because {outcome.by_digest}."
-            if note not in self.notes:
-                self.notes.append(note)
 
 
-class Judge:
-    """Compares results with the real ggml, or with its recorded digests where it cannot be had."""
-
-    def __init__(self) -> None:
-        self._unavailable: dict[str, str] = {}  # by profile, so that a failed build is not tried for every case
-
-    def __call__(self, case: Case, got: NDArray[Any]) -> Outcome:
-        group = f"{case.profile} {case.group}"
-        if case.profile not in self._unavailable:
-            try:
-                return Outcome(group, case.name, compare(case.on_cpu(), got))
-            except OracleError as error:
-                self._unavailable[case.profile] = str(error)
-        differing = 0 if digest(got) == recorded_digests()[case.name] else got.size
-        return Outcome(group, case.name, Comparison(got.size, differing), self._unavailable[case.profile])
+def judge(case: Case, got: NDArray[Any]) -> Outcome:
+    """Compares a result with the real ggml, or with its recorded digest where no build here has the case's traits."""
+    group = f"{case.profile} {case.group}"
+    try:
+        return Outcome(group, case.name, compare(on_cpu(case), got))
+    except OracleError as error:
+        if not (recorded := recorded_digest(case)):
+            return Outcome(group, case.name, None, f"Some cases were not compared, because {error}.")
+        note = f"Compared with digests recorded from the real ggml, because {error}."
+        return Outcome(group, case.name, Comparison(got.size, 0 if digest(got) == recorded else got.size), note)
 
 
-def case_checks(device: Executor, cases: Iterable[Case]) -> Iterator[Check]:
-    judge = Judge()
-
-    def check(case: Case) -> Outcome:
-        return judge(case, case.on_gpu(device))
-
-    return (partial(check, case) for case in cases)
+def case_check(device: Executor, case: Case) -> Outcome:
+    try:
+        got = case.on_gpu(device)
+    except UnsupportedError:
+        if not is_refused(case.nodes(), case.setup):
+            raise
+        return Outcome(case.group, case.name, None, f"Cases that profile {case.profile} refuses were left out.")
+    return judge(case, got)

@@ -1,6 +1,6 @@
 // glibc 2.36's erff, in floats and unfused: a rational function for each of four ranges of |x|.
 {{ use("libm/expf") }}
-{{ use("libm/horner") }}
+{{ use("libm/glibc2.36/horner") }}
 
 // Coefficients from the highest power down. The denominator's last, a 1, is left out.
 struct ErfRatio {

@@ -1,5 +1,5 @@
 // glibc 2.36's expm1f, in floats and unfused: x = k ln(2) + r, a rational function of r, and a sum that suits k.
-{{ use("libm/horner") }}
+{{ use("libm/glibc2.36/horner") }}
 {{ use("libm/rounding") }}
 
 fn libm_expm1f(x: f32) -> f32 {

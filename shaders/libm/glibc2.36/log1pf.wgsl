@@ -1,5 +1,5 @@
 // glibc 2.36's log1pf, in floats and unfused: 1 + x = 2^k (1 + f), and a series in f / (2 + f).
-{{ use("libm/horner") }}
+{{ use("libm/glibc2.36/horner") }}
 
 fn libm_log1pf(x: f32) -> f32 {
     if (magnitude(x) < bitcast<u32>(0x1p-29f) || bitcast<u32>(x) == INFINITY) {

@@ -2,8 +2,8 @@
 // A row is (query, head, stream). Keys count from the first that this dispatch is given.
 {{ use("ops/attention/mask" if "mask" in types else "ops/attention/no_mask") }}
 
-{% if capped %}
-{{ use("libm/glibc2.36/tanhf") }}
+{% if libm %}
+{{ use("libm/" ~ libm ~ "/tanhf") }}
 fn soft_capped(score: f32) -> f32 { return exact_mul(params.softcap, libm_tanhf(score)); }
 {% else %}
 fn soft_capped(score: f32) -> f32 { return score; }

@@ -108,7 +108,7 @@ fn dots_of(row: vec3u, count: u32, k_start: u32, first: u32, thread: u32) -> arr
 fn stage_scores(products: array<vec4f, 4>, first: u32, position: vec2u) {
     var dots = products;
     let padding = vec4u(0u, 1u, 2u, 3u) + first + 4u * position.x >= vec4u(params.keys);
-{% if capped %}
+{% if libm %}
     for (var i = 0u; i < 4u; i++) {
         var scores = tile[(position.y + 16u * i) * TILE_PITCH + position.x];
         for (var j = 0u; j < 4u; j++) {

@@ -12,7 +12,7 @@
 //   exact_add_term   adds a term to a lane, which is serial. Only the low two bits of its first subblock matter.
 //   exact_total      the result, from all the lanes
 {% set side_sums = {"mins": "mins", "deltas": "deltas", "turns": "alternating", "block": "q1_0"} %}
-{% if order.form in ("repack", "tiled") %}
+{% if order.form in ("repack", "tiled", "amx") %}
 {% set file = order.form %}
 {% elif order.form == "tinyblas" or not (kind.dot.second or kind.mins) %}
 {% set file = "vec_dot" %}
@@ -30,6 +30,7 @@
 const LANES = {{ order.lanes }}u;
 const SIDE_LANES = {{ [order.lanes, kind.dot.side_lanes] | min }}u;  // over which a step's `side` is spread
 const STEP = {{ order.step }}u;
+const IS_Q8_1 = {{ kind.activations == "q8_1" }};
 const FUSES_DELTAS = {{ kind.dot.fuses_deltas }};
 
 alias Lanes = array<vec2f, LANES>;

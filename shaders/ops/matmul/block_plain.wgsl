@@ -11,8 +11,7 @@
 {{ use("ops/chain") }}
 
 const ODD_TAIL = {{ vec_dot and kind.dot.odd_tail }};  // whether blocks go in pairs, and an odd one to scalar code
-const MOVES_SIGNS = {{ kind.activations == "q8_0" and kind.dot.moves_signs and not order.by_four }};
-const IS_Q8_1 = {{ kind.activations == "q8_1" }};
+const MOVES_SIGNS = {{ kind.activations == "q8_0" and kind.dot.moves_signs and not order.by_four and order.form != "amx" }};
 
 const LANE_WORDS = 8u / LANES;  // a lane's share of a subblock's eight words of four codes
 

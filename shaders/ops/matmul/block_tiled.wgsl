@@ -100,7 +100,8 @@ fn add_subblock(sum: Sum, w: Subblock, x: Subblock, subblock: u32) -> Sum {
 // All the subblocks of a step have the same scales, so any of them will do.
 fn end_step(sum: Sum, w: Subblock, x: Subblock) -> Sum {
     let scales = bitcast<vec2f>(w.scales.xy);
-    let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(sum.products), sum.mins);
+    let side = select(sum.mins, bitcast<f32>(x.scales.z), IS_Q8_1);
+    let term = fast_term(scales.x, scales.y, bitcast<f32>(x.scales.x), from_int(sum.products), side);
     return Sum(fast_add_term(sum.floats, term, 0u), 0, 0.0);
 }
 

@@ -4,7 +4,7 @@
 {{ use("ops/matmul/float_order") }}
 {{ use("ops/matmul/float_operands") }}
 {{ use("ops/matmul/float_outputs") }}
-{% set tails = {"padded": "none", "fused": "f32", "f32": "f32", "f64": "f64"} %}
+{% set tails = {"padded": "none", "f32": "f32", "f64": "f64"} %}
 {{ use("ops/matmul/orders/tail_" ~ (tails[lanes.tail] if lanes else "none")) }}
 
 // Where an output's rows of a and b start.

@@ -1,5 +1,5 @@
-// ggml_compute_forward_mul_mat for quantized weights and few columns, where the CPU has one float lane: repack and
-// its tiled path. It keeps block_order's order. Integer sums have none, so each of a row's eight threads makes the
+// ggml_compute_forward_mul_mat for quantized weights and few columns, where the CPU has one float lane: repack, AMX
+// and its tiled path. It keeps block_order's order. Integer sums have none, so each of a row's eight threads makes the
 // terms of one superblock, and only adding those is serial.
 {% set direct = aligned and types.a.row_size(256) % 16 == 0 %}
 {{ use("ops/matmul/mul_mat_vec", direct=direct) }}
@@ -38,7 +38,8 @@ fn make_terms(row: u32, superblock: u32, thread: u32) {
     {% endcall %}
     let dy = bitcast<f32>(column[SCALES_QUAD + step * STEP / 4u][step * STEP % 4u]);
     let d = fast_weight_scale(block, products == 0);
-    terms[step][thread] = fast_term(d, weight_min_scale(block), dy, from_int(products), from_int(mins));
+    let side = side_value(mins, column[SUMS_QUAD + step / 4u][step % 4u]);
+    terms[step][thread] = fast_term(d, weight_min_scale(block), dy, from_int(products), side);
     {% endcall %}
 }
 

@@ -19,7 +19,7 @@ fn kernel(group: u32, thread: u32) {
         let window = address(params.windows, index);
         var sum = from_bits(0u);
         for (var i = 0u; i < width; i++) {
-            sum = add_product(sum, windows_load(window + 4u * i), kernels_load(taps + 4u * i), i, width);
+            sum = add_product(sum, windows_load(window + 4u * i), kernels_load(taps + 4u * i), i >= params.rounded);
         }
         out_store(address(params.out, index), sum);
     }

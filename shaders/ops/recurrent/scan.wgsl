@@ -89,7 +89,7 @@ fn row_dot(part: Part, vector: u32) -> f32 {
     for (var i = IN_LANES; i < LENGTH; i++) {
         let x = exchange[parity][local_row][8u + i - IN_LANES];
         let y = staged_vectors[staged_token][vector][i];
-        total = {{ "add_product(total, x, y, i, LENGTH)" if tail_vector > 1 else "exact_fma(x, y, total)" }};
+        total = {{ "add_product(total, x, y, i >= IN_LANES + %du)" % rounded if rounded else "exact_fma(x, y, total)" }};
     }
     return total;
 }

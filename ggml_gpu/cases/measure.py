@@ -1,0 +1,103 @@
+"""Measuring a CPU backend's profile: a case tells each trait, and then cases of every op and path must confirm it."""
+
+import hashlib
+import json
+import logging
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ggml_gpu.bridge.ggml.backend import CpuBackend
+from ggml_gpu.cases import recorded
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.catalog import cases_under
+from ggml_gpu.cases.families.traits import TELLING
+from ggml_gpu.cases.recorded import recorded_digest
+from ggml_gpu.core.cache import cache_folder
+from ggml_gpu.core.compare import digest
+from ggml_gpu.core.errors import ArgumentError
+from ggml_gpu.core.files import write_atomically
+from ggml_gpu.cpu.profile import AVX2, Profile, checked_profile, profile_named
+from ggml_gpu.cpu.traits import TRAITS
+from ggml_gpu.ops.base import OPS
+from ggml_gpu.version import __version__
+
+log = logging.getLogger(__name__)
+
+# These can change a build's paths, the threads that it really gets, and which of its versions libm runs.
+_VARIABLES = ("GGML_CPU_", "OMP_DYNAMIC", "OMP_THREAD_LIMIT", "GLIBC_TUNABLES")
+_MAX_THREADS = 4
+
+
+def measured_profile(cpu: CpuBackend) -> Profile:
+    """It is measured again only when the library, libm, the processor or the recorded digests change."""
+    record = cache_folder("cpus") / f"{_identity(cpu)}.json"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return profile_named(json.loads(record.read_bytes())["profile"])
+    log.info("Measuring the CPU backend %s, once", cpu.path)
+    profile = measure(cpu)
+    with suppress(OSError):  # without a cache, it is just measured again
+        record.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(record, json.dumps({"profile": profile.name}))
+    return profile
+
+
+def _identity(cpu: CpuBackend) -> str:
+    variables = sorted(item for item in os.environ.items() if item[0].startswith(_VARIABLES))
+    identity = hashlib.sha256(repr((__version__, cpu.setting(), variables)).encode())
+    for file in (*cpu.files(), *sorted(recorded.FOLDER.glob("*.json")), Path(__file__)):
+        identity.update(file.read_bytes())
+    return identity.hexdigest()[:32]
+
+
+def measure(cpu: CpuBackend) -> Profile:
+    profile = told_profile(cpu)
+    return replace(profile, foreign=frozenset(_unconfirmed(cpu, profile)))
+
+
+def told_profile(cpu: CpuBackend) -> Profile:
+    """From one case for each trait. Where that fits no value, its op is foreign."""
+    profile, foreign = AVX2, set[str]()
+    for name, case in TELLING.items():
+        ops, found = _run(cpu, replace(case, threads=1), set())
+        for candidate in (profile.having(**{name: value}) for value in TRAITS[name].values):
+            with suppress(ArgumentError):
+                if found == recorded_digest(replace(case, profile=checked_profile(candidate).name)):
+                    profile = candidate
+                    break
+        else:
+            foreign |= ops
+    return replace(profile, foreign=frozenset(foreign))
+
+
+def confirming_cases(profile: Profile) -> list[Case]:
+    return [case for case in cases_under(profile.name) if case.threads <= _MAX_THREADS and recorded_digest(case)]
+
+
+def _unconfirmed(cpu: CpuBackend, profile: Profile) -> set[str]:
+    """The ops in which the CPU differs from the profile, and any that no case could show."""
+    foreign, confirmed, suspects = set(profile.foreign), set[str](), []
+    for case in confirming_cases(profile):
+        # Few results depend on the threads, and spare threads that spin would take most of a small machine's time.
+        ops, found = _run(cpu, replace(case, threads=1), foreign)
+        if found not in (None, recorded_digest(case)):
+            ops, found = _run(cpu, case, foreign)
+        if found == recorded_digest(case):
+            confirmed |= ops
+        elif len(ops) == 1:
+            foreign |= ops
+        else:
+            suspects.append(ops)
+    # A graph of several ops blames them all, unless one is known to differ.
+    for ops in sorted(suspects, key=len):
+        foreign |= ops if ops.isdisjoint(foreign) else set()
+    return foreign | (OPS.keys() - confirmed)
+
+
+def _run(cpu: CpuBackend, case: Case, foreign: set[str]) -> tuple[set[str], str | None]:
+    """A case's ops, and its digest unless one of them is foreign, and so may not even take these operands."""
+    with cpu.oracle(case.threads, case.repack) as oracle:
+        result = case.graph(oracle)
+        ops = oracle.ops_of(result)
+        return ops, None if ops & foreign else digest(oracle.read(result))
