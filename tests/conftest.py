@@ -136,10 +136,11 @@ def built_profile():
 
 @pytest.fixture(scope="session")
 def other_libm(tmp_path_factory):
-    """Gives the environment of a process whose libm has its own expf, erff or sincosf, made from the doubles'."""
+    """Gives the environment of a process whose libm has another version of one function. Its log1pf crashes."""
     sources = {
         "expf": "float expf(float x) { return exp(x) * (1 + 1e-7); }",
         "erff": "float erff(float x) { return erf(x) * (1 - 1e-7); }",
+        "log1pf": "float log1pf(float x) { __builtin_trap(); }",
         "sincosf": "void sincosf(float x, float *s, float *c) { *s = sin(x), *c = cos(x); }",
     }
 

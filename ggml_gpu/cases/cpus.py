@@ -12,7 +12,7 @@ from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
 from ggml_gpu.cases.case import Case
-from ggml_gpu.cases.measure import measured_profile
+from ggml_gpu.cases.measure import measurement_of
 from ggml_gpu.core.errors import OracleError, UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.cpu.profile import AVX2, NATIVE, Profile, Setup, profile_named
@@ -26,10 +26,13 @@ _ESSENTIAL_OPS = ("mul_mat", "mul_mat_id", "flash_attn_ext")
 class Cpu:
     backend: CpuBackend
     profile: Profile
+    failure: str | None = None
 
     @property
     def fault(self) -> str | None:
         """Why no GPU can equal it."""
+        if self.failure:
+            return f"{self.backend.path} {self.failure}"
         essential = [op for op in _ESSENTIAL_OPS if op in self.profile.foreign]
         listed = ", ".join(essential)
         return f"no trait describes how {self.backend.path} computes {listed}" if essential else None
@@ -42,7 +45,7 @@ class Cpu:
     def equalled_profile(self) -> Profile:
         if self.fault:
             raise UnsupportedError(
-                f"the GPU cannot equal this machine's CPU: {self.fault}. Build it with gcc 11 to 15 for AVX2 or "
+                f"the GPU cannot equal this machine's CPU: {self.fault}. Build it with gcc 13 to 15 for AVX2 or "
                 'AVX-512, or pin the bits of another build with --profile avx2, or profile="avx2" in Python'
             )
         return self.profile
@@ -63,7 +66,7 @@ class Cpu:
 
 @functools.cache
 def cpu_of(backend: CpuBackend) -> Cpu:
-    return Cpu(backend, measured_profile(backend))
+    return Cpu(backend, *measurement_of(backend))
 
 
 def native_cpu() -> Cpu:
@@ -111,7 +114,7 @@ def first_agreeing(cpus: Iterable[Cpu], wanted: Profile, differences: Callable[[
         for cpu in cpus:
             if not (found := differences(cpu)):
                 return cpu
-            if not nearest or len(found) < len(nearest[1]):
+            if not nearest or nearest[0].fault or len(found) < len(nearest[1]):
                 nearest = cpu, found
     except OracleError as error:
         if not nearest:
@@ -119,6 +122,8 @@ def first_agreeing(cpus: Iterable[Cpu], wanted: Profile, differences: Callable[[
         unbuilt = f", and no other can stand in, as {error}"
     assert nearest
     cpu, found = nearest
+    if cpu.fault:
+        raise OracleError(f"{cpu.fault}{unbuilt}")
     where = f"this machine's ggml is {cpu.profile.name}, which differs from profile {wanted.name}"
     raise OracleError(f"{where} in {'; '.join(found)}{unbuilt}")
 

@@ -15,7 +15,7 @@ from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.cases import measure
 from ggml_gpu.cases.catalog import all_cases, cases_under, families
-from ggml_gpu.cases.cpus import cpu_of, native_cpu
+from ggml_gpu.cases.cpus import cpu_of, native_cpu, on_cpu
 from ggml_gpu.cases.families.traits import TELLING
 from ggml_gpu.cases.recorded import all_digests, recorded_digest
 from ggml_gpu.core.compare import compare
@@ -115,6 +115,26 @@ def test_a_device_refuses_only_the_ops_that_no_trait_describes(other_libm, devic
     assert "UnsupportedError: gelu_erf(f32 ne=[8, 1, 1, 1]): this CPU computes it in a way" in done.stderr
 
 
+def test_a_cpu_backend_that_crashes_is_refused_and_takes_nothing_with_it(other_libm, device):
+    command = [sys.executable, "-m", "ggml_gpu", "doctor", "--json"]
+    done = subprocess.run(command, env=os.environ | other_libm("log1pf"), capture_output=True, text=True)
+    found = json.loads(done.stdout)["ggml"]
+    assert (done.returncode, found["profile"]) == (0, None)
+    assert "crashes with SIGILL in the case 'softplus" in found["refused"]
+
+
+def test_another_kind_of_machine_is_not_measured(monkeypatch):
+    backend = built("avx2").backend
+    monkeypatch.setattr(builds.platform, "machine", lambda: "aarch64")
+    assert cpu_of.__wrapped__(backend).fault.endswith("is not built for x86-64 Linux")
+
+
+def test_measuring_after_the_program_has_used_openmp():
+    cpu = built("avx2")
+    on_cpu(TELLING["tinyblas"])
+    assert measure.measure(cpu.backend) == (cpu.profile, None)
+
+
 def test_a_measurement_is_kept_by_the_content_of_the_library(tmp_path, monkeypatch):
     original = built("avx2")
     same, changed = (shutil.copy(original.backend.path, tmp_path / name) for name in ("same.so", "changed.so"))
@@ -122,12 +142,14 @@ def test_a_measurement_is_kept_by_the_content_of_the_library(tmp_path, monkeypat
         file.write(b"\0")
     measured = []
     monkeypatch.setenv("GGML_GPU_CACHE", str(tmp_path))
-    monkeypatch.setattr(measure, "measure", lambda cpu: measured.append(cpu.path) or original.profile)
+    monkeypatch.setattr(
+        measure, "measure", lambda cpu: measured.append(cpu.path) or measure.Measurement(original.profile)
+    )
     for path in (original.backend.path, same, changed):
-        assert measure.measured_profile(CpuBackend.at(path)) == original.profile
+        assert measure.measurement_of(CpuBackend.at(path)).profile == original.profile
     assert measured == [original.backend.path, changed]
     for damage in ("", '{"profile": "avx', json.dumps({"profile": "neon"}), "[]"):
         for record in (tmp_path / "cpus").iterdir():
             record.write_text(damage)
-        assert measure.measured_profile(original.backend) == original.profile
+        assert measure.measurement_of(original.backend).profile == original.profile
     assert len(measured) == 6

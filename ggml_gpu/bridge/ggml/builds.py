@@ -141,8 +141,12 @@ def _tool(name: str) -> Any:
         raise OracleError(_MISSING_TOOLS) from None
 
 
+def is_x86_linux() -> bool:
+    return sys.platform == "linux" and platform.machine() == "x86_64"
+
+
 def _require_cpu(flags: set[str]) -> None:
-    if sys.platform != "linux" or platform.machine() != "x86_64":
+    if not is_x86_linux():
         raise OracleError("the real ggml is built only on x86-64 Linux")
     if missing := flags - set(Path("/proc/cpuinfo").read_text().split()):
         raise OracleError(f"this CPU lacks {', '.join(sorted(missing))}")

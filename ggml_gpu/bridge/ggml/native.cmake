@@ -1,5 +1,7 @@
 # CPU backends that llama.cpp's releases lack: as -march=native builds them, which is what pip does, and a bare one.
 
+include(${CMAKE_CURRENT_LIST_DIR}/amx.cmake)
+
 # llama.cpp makes every program wait for all 14 variants. builds.py asks for those that it needs.
 function(add_dependencies target)
     if(NOT (target STREQUAL "ggml" AND ARGN MATCHES "^ggml-cpu-"))
