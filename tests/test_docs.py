@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from ggml_gpu.cpu.traits import TRAITS
 from tools import write_ops_page
 
 ROOT = Path(__file__).parent.parent
@@ -11,6 +12,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def test_the_page_of_ops_is_current():
     assert write_ops_page.PAGE.read_text() == write_ops_page.page()
+
+
+def test_the_table_of_traits_is_current():
+    rows = dict(re.findall(r"^\| `(\w+)` \| (`.*?`) \|", (ROOT / "docs/profiles.md").read_text(), re.MULTILINE))
+    assert {name: rows.get(name) for name in TRAITS} == {
+        name: ", ".join(f"`{one.word(value)}`" for value in one.values) for name, one in TRAITS.items()
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -24,7 +24,7 @@ class Trait(NamedTuple):
 
 
 def _trait(about: str, *values: Value) -> Any:
-    """Its first value is `avx2`'s, and so is what a receipt from before the trait was known has."""
+    """Its first value is `avx2`'s."""
     return field(default=values[0], metadata={"values": values, "about": about})
 
 

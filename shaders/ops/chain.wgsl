@@ -1,4 +1,4 @@
-// A step of C's `sum += x * y` in a loop that gcc leaves scalar. Tuned for AMD, it does not fuse such a chain.
+// A step of C's `sum += x * y` in a loop that gcc leaves scalar. Some builds do not fuse such a chain.
 {% if fuses_chains %}
 fn chain_step(sum: f32, x: f32, y: f32) -> f32 { return exact_fma(x, y, sum); }
 {% else %}

@@ -32,6 +32,7 @@ class Library:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._op_name = functools.lru_cache(1024)(self._described)
+        self.function = functools.cache(self._function)
         self._op_numbers: dict[str, int] = {}
         self._symbols = ctypes.CDLL(str(path))
         self.declared: Any = ffi.dlopen(str(path))
@@ -55,7 +56,7 @@ class Library:
             self._op_numbers[name] = next(op for op in itertools.count() if self.op_name(op, b"") == name)
         return self._op_numbers[name]
 
-    def function(self, name: str, signature: str) -> Pointer:
+    def _function(self, name: str, signature: str) -> Pointer:
         return ffi.cast(signature, ctypes.cast(self._symbols[name], ctypes.c_void_p).value or 0)
 
     def extension(self, registry: Pointer, name: str, signature: str) -> Pointer:
