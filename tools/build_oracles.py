@@ -13,9 +13,8 @@ def main() -> None:
     print(f"llama-cpp-python's own ggml has profile {native_cpu().profile.name}")
     for variant in builds.VARIANTS:
         if builds.runs_here(variant):
-            print(
-                f"{variant}: built here, it has profile {cpu_of(CpuBackend.at(builds.ggml_cpu(variant))).profile.name}"
-            )
+            cpu = cpu_of(CpuBackend.at(builds.ggml_cpu(variant)))
+            print(f"{variant}: built here, it has profile {cpu.profile.name}")
         else:
             print(f"{variant}: this machine cannot run it, so its recorded digests stand in")
     builds.ggml_2023()

@@ -147,6 +147,10 @@ def _finish(writer: gguf.GGUFWriter, names: gguf.TensorNameMap, weights: Weights
 
 
 def _quantize(source: str, file_type: gguf.LlamaFileType, target: Path) -> None:
+    quantize(model_path(source), target, file_type)
+
+
+def quantize(source: Path, target: Path, file_type: gguf.LlamaFileType) -> None:
     """llama.cpp's own quantizer, which also chooses each tensor's type in a mix such as Q4_K_M."""
     ffi = cffi.FFI()
     ffi.cdef(_QUANTIZER)
@@ -161,7 +165,7 @@ def _quantize(source: str, file_type: gguf.LlamaFileType, target: Path) -> None:
     params.ftype = file_type
     llama.llama_log_set(report, ffi.NULL)
     try:
-        if llama.llama_model_quantize(bytes(model_path(source)), bytes(target), params):
+        if llama.llama_model_quantize(bytes(source), bytes(target), params):
             raise RuntimeError(f"llama.cpp could not quantize {source}")
     finally:
         llama.llama_log_set(ffi.NULL, ffi.NULL)

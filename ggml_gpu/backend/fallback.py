@@ -15,12 +15,12 @@ from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.gpu import Gpu
 
 _SLACK = 64  # some of the CPU's kernels load a little past their last block
-PRODUCTS = ("mul_mat", "mul_mat_id")
+_PRODUCTS = ("mul_mat", "mul_mat_id")
 
 
 def obstacle(node: Node, cpu: Cpu, target: Target) -> str | None:
     """Why a node that the GPU refuses cannot go to the CPU either, as the end of the refusal's message."""
-    if node.op in PRODUCTS:  # which are refused only for operands that make the CPU abort or misread
+    if node.op in _PRODUCTS:  # which are refused only for operands that make the CPU abort or misread
         return ""
     return (why := unlike_cpu(node, cpu, target)) and f"; and {why}"
 
@@ -53,7 +53,7 @@ def on_host(cpu: Cpu, gpu: Gpu, node: Node, op_id: int, target: Target) -> NDArr
         ffi.memmove(result.op_params, node.params, len(node.params))
         for place, view in enumerate(node.sources):
             result.src[place] = tensors[view] if view else ffi.NULL
-        if node.op in PRODUCTS and node.source(0).weight:
+        if node.op in _PRODUCTS and node.source(0).weight:
             _repack(oracle, gpu, node.source(0), result.src[0])
         oracle.compute_node(result)
     return copies[node.out]

@@ -75,7 +75,7 @@ def _in_foreground() -> bool:
 def libpython() -> Path:
     """conda's Python names a static library in its configuration, and uv's may name the folder it was built in."""
     name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so*"
-    for folder in (Path(sys.base_prefix, "lib"), Path(sysconfig.get_config_var("LIBDIR"))):
+    for folder in (Path(sysconfig.get_config_var("LIBDIR")), Path(sys.base_prefix, "lib")):
         if found := [path for path in sorted(folder.glob(name)) if path.exists()]:
             return found[-1]
     version = sysconfig.get_python_version()

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Hashable
 
 from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.backend.fallback import PRODUCTS
 from ggml_gpu.backend.host import Host
 from ggml_gpu.backend.tensors import MEMORY, read_node
 from ggml_gpu.bridge.ggml.abi import address_of, ffi
 from ggml_gpu.bridge.ggml.library import VIEW_OPS
 from ggml_gpu.cases.cpus import Cpu
+from ggml_gpu.cpu import amx
 from ggml_gpu.ops.base import refusal
 from ggml_gpu.ops.target import Target
 
@@ -50,8 +50,9 @@ class Support:
                 self.forget()
             self._exact.add(key)
             return True
-        # The scheduler would hide a foreign op from our counts, and multiply a copy of a weight on another path.
-        is_ours = node.op in self._target.profile.foreign or (node.op in PRODUCTS and node.source(0).weight)
+        # The scheduler would hide a foreign op from our counts, and multiply a copy of AMX's weight on another path.
+        weight = node.op == "mul_mat" and node.source(0).weight
+        is_ours = node.op in self._target.profile.foreign or (weight and amx.holds(weight, self._target))
         if is_ours or self._cpu.profile != self._target.profile:
             return True  # it is computed on the host, or the graph stops and names it
         viewed = ffi.cast("tensor *", address).view_src

@@ -45,7 +45,7 @@ class Cpu:
     def equalled_profile(self) -> Profile:
         if self.fault:
             raise UnsupportedError(
-                f"the GPU cannot equal this machine's CPU: {self.fault}. Build it with gcc 13 to 15 for AVX2 or "
+                f"the GPU cannot equal this machine's CPU: {self.fault}. Build it with gcc 13 or later for AVX2 or "
                 'AVX-512, or pin the bits of another build with --profile avx2, or profile="avx2" in Python'
             )
         return self.profile

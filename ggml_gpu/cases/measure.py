@@ -29,8 +29,8 @@ from ggml_gpu.version import __version__
 
 log = logging.getLogger(__name__)
 
-# These can change a build's paths, the threads that it really gets, and which of its versions libm runs.
-_VARIABLES = ("GGML_CPU_", "OMP_DYNAMIC", "OMP_THREAD_LIMIT", "GLIBC_TUNABLES")
+# These can change a build's paths, the threads that it can have, and which of its versions libm runs.
+_VARIABLES = ("GGML_CPU_", "OMP_THREAD_LIMIT", "GLIBC_TUNABLES")
 _MAX_THREADS = 4
 _RESULT = "= "
 _CRASHES = ("SIGILL", "SIGSEGV", "SIGBUS", "SIGFPE", "SIGABRT")
@@ -109,11 +109,14 @@ def confirming_cases(profile: Profile) -> list[Case]:
 def _unconfirmed(cpu: CpuBackend, profile: Profile, tell: Tell) -> set[str]:
     """The ops in which the CPU differs from the profile, and any that no case could show."""
     foreign, confirmed, suspects = set(profile.foreign), set[str](), []
+    threads = cpu.claim_threads(_MAX_THREADS)
     for case in confirming_cases(profile):
         tell(case.title)
         # Few results depend on the threads, and spare threads that spin would take most of a small machine's time.
         ops, found = _run(cpu, replace(case, threads=1), foreign)
         if found not in (None, recorded_digest(case)):
+            if case.threads > threads and ops == {"flash_attn_ext"}:  # which may split its keys among them
+                continue
             ops, found = _run(cpu, case, foreign)
         if found == recorded_digest(case):
             confirmed |= ops

@@ -7,9 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress
-
 log = logging.getLogger(__name__)
 
 MOMENT = 0.5  # seconds between two looks
@@ -32,6 +29,10 @@ def run_followed(command: Sequence[str | Path], environment: Mapping[str, str], 
 
 def follow(record: Path, doing: str, has_ended: Callable[[], bool]) -> None:
     """Shows a bar on a terminal, and elsewhere logs a line now and then. `has_ended` should wait a MOMENT."""
+    # Few programs ever build, and these would add a twentieth of a second to every start.
+    from rich.console import Console
+    from rich.progress import Progress
+
     console, logged = Console(stderr=True), 0
     log.info("%s", doing)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:

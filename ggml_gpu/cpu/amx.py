@@ -9,7 +9,7 @@ from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
 
 _TILES = 32  # the rows, and the columns, of the four tiles that it takes at a time
-_WAY_OUT = "; turn repack off, or choose a profile without amx"
+_WAY_OUT = "; give --no-repack (repack=False in Python), or a profile without amx"
 
 
 def holds(weight: View, cpu: Setup) -> bool:

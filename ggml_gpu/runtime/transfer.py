@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
 from typing import NamedTuple
 
 import wgpu
 from wgpu._classes import GPUBuffer, GPUCommandBuffer
 
+from ggml_gpu.core.errors import OutOfMemoryError
 from ggml_gpu.core.integers import round_up
 from ggml_gpu.core.view import Memory
 from ggml_gpu.runtime import native
@@ -49,6 +50,13 @@ def _batches(uploads: Iterable[Upload]) -> Iterator[list[_Part]]:
         yield batch
 
 
+def _start_filling(pool: ThreadPoolExecutor, part: _Part, mapped: memoryview) -> Future[object]:
+    try:
+        return pool.submit(part.upload.fill, mapped[part.staged_at :][: part.size], part.position)
+    except RuntimeError as error:  # a GPU that shares the host's memory may have left none for a new thread's stack
+        raise OutOfMemoryError(f"out of memory while loading tensors: {error}") from None
+
+
 def stream(gpu: Gpu, uploads: Iterable[Upload], progress: Callable[[int], object] = lambda size: None) -> None:
     """Fills whole memories. Threads write straight into one mapped buffer while the GPU empties the other."""
     usage = wgpu.BufferUsage.MAP_WRITE | wgpu.BufferUsage.COPY_SRC
@@ -59,10 +67,7 @@ def stream(gpu: Gpu, uploads: Iterable[Upload], progress: Callable[[int], object
         with ThreadPoolExecutor(_FILL_THREADS) as pool:
             for batch, staging in zip(_batches(uploads), cycle(ring)):
                 mapped = native.map_buffer(gpu.device, staging, STAGING_SIZE, True, last_use.get(staging))
-                fills = [
-                    pool.submit(part.upload.fill, mapped[part.staged_at :][: part.size], part.position)
-                    for part in batch
-                ]
+                fills = [_start_filling(pool, part, mapped) for part in batch]
                 encoder = gpu.device.create_command_encoder()
                 for part in batch:
                     at = part.staged_at

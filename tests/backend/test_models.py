@@ -1,5 +1,6 @@
 """Whole models through libllama, against a stock CPU run."""
 
+import gguf
 import pytest
 
 from ggml_gpu.backend.registration import Options
@@ -7,7 +8,7 @@ from ggml_gpu.bench.synthetic import MIXES
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.core.compare import compare
-from ggml_gpu.core.errors import OracleError
+from ggml_gpu.core.errors import OracleError, UnsupportedError
 from ggml_gpu.cpu.profile import profile_named
 from ggml_gpu.cpu.traits import NEW_LIBM, OLD_LIBM
 from ggml_gpu.hosts.llama.host import llama_backend
@@ -15,7 +16,7 @@ from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.runtime import native
 from ggml_gpu.validate.logits import compare_model, prompt_and_steps, sample_tokens
 from tools.conformance import architectures
-from tools.fetch_model import model_path
+from tools.fetch_model import model_path, quantize
 
 SHORT = prompt_and_steps(13, 3)
 PAST_256 = prompt_and_steps(255, 4, every=False)
@@ -200,6 +201,20 @@ def test_a_model_is_refused_a_cpu_only_for_the_traits_that_it_reaches(tmp_path, 
     (capped,) = architectures.write_models(tmp_path, "gemma2")
     with pytest.raises(OracleError, match=rf"in the C library's tanhf, [^;]* \({own.libm}, not glibc2\.\d+\)$"):
         architectures.compare(other, capped, prompt=9)
+
+
+def test_batches_that_amx_would_misread_are_refused_and_run_without_repack(tmp_path):
+    (source,) = architectures.write_models(tmp_path, "deepseek2")
+    quantize(source, path := tmp_path / "f16.gguf", gguf.LlamaFileType.MOSTLY_F16)
+
+    def decode(repack):
+        backend = llama_backend(Options("avx512+amx", repack=repack))
+        with Model(path, backend) as model, Context(model, Settings(context=256)) as context:
+            return context.decode([1, 2])
+
+    with pytest.raises(UnsupportedError, match=r"AMX holds this weight.*--no-repack"):
+        decode(repack=True)
+    assert decode(repack=False).any()
 
 
 def test_a_real_embedding_model():

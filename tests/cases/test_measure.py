@@ -85,12 +85,16 @@ def test_a_build_is_measured_as_what_it_was_built_to_be(variant):
         assert found.having(libm=meant.libm) == meant
 
 
-@pytest.mark.parametrize("variant", ["native", *VARIANTS])
-def test_the_gpu_equals_a_build_in_the_cases_that_no_listed_profile_shows(executor, variant):
-    cpu = native_cpu() if variant == "native" else built(variant)
-    shown = {(case.title, recorded_digest(case)) for case in all_cases()}
-    cases = [case for case in measure.confirming_cases(cpu.profile) if (case.title, recorded_digest(case)) not in shown]
-    for case in [*cases[:: 1 if variant == "native" else 7], replace(TELLING["isa"], profile=cpu.profile.name)]:
+def test_the_gpu_equals_this_machines_ggml_wherever_its_compiler_or_libm_shows(executor):
+    cpu = native_cpu()
+    stock = profile_named(cpu.profile.isa)
+    cases = [
+        case
+        for case in measure.confirming_cases(cpu.profile)
+        if case.group == "tanh" or recorded_digest(case) != recorded_digest(replace(case, profile=stock.name))
+    ]
+    assert cases
+    for case in cases:
         with cpu.oracle(case.setup) as oracle:
             assert not compare(oracle.read(case.graph(oracle)), case.on_gpu(executor)).differing, case.name
 
@@ -121,6 +125,13 @@ def test_a_cpu_backend_that_crashes_is_refused_and_takes_nothing_with_it(other_l
     found = json.loads(done.stdout)["ggml"]
     assert (done.returncode, found["profile"]) == (0, None)
     assert "crashes with SIGILL in the case 'softplus" in found["refused"]
+
+
+@pytest.mark.parametrize("setting", ["OMP_THREAD_LIMIT=1", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"])
+def test_fewer_threads_do_not_pass_for_another_build(setting, tmp_path):
+    program = "from ggml_gpu.cases.cpus import native_cpu; print(native_cpu().profile.name)"
+    command = ["env", setting, f"GGML_GPU_CACHE={tmp_path}", sys.executable, "-c", program]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.strip() == native_cpu().profile.name
 
 
 def test_another_kind_of_machine_is_not_measured(monkeypatch):

@@ -71,9 +71,9 @@ def test_the_path_is_named_with_its_reason(shape, profile, name, why, gpu, arith
         (Attention(queries=5, keys=600, listed=True, k="q8_0", v="q8_0", scale=0.01), "random", 40_000),
     ],
 )
-def test_views_past_one_binding_give_the_same_bits(shape, kind, binding_size, small_executor):
-    case = shape.case(kind, threads=1 if shape.queries > 1 else 4)
-    got = graph(case, small_executor(binding_size, 1 << 17, threads=case.threads)).numpy()
+def test_views_past_one_binding_give_the_same_bits(shape, kind, binding_size, small_executor, built_profile):
+    case = shape.case(kind, built_profile(), threads=1 if shape.queries > 1 else 4)
+    got = graph(case, small_executor(binding_size, 1 << 17, case.profile, case.threads)).numpy()
     assert not compare(on_cpu(case), got).differing
 
 

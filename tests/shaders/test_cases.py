@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from ggml_gpu.cases.catalog import all_cases, families
+from ggml_gpu.cases.catalog import all_cases, cases_under, families
 from ggml_gpu.cases.families.products import product
-from ggml_gpu.cases.recorded import recorded_digest
+from ggml_gpu.cases.recorded import all_digests, recorded_digest
 from ggml_gpu.core.compare import digest
+from ggml_gpu.cpu.profile import profile_named
 from ggml_gpu.ops.tuning import HOPPER, TUNINGS
 from ggml_gpu.runtime.arithmetic import INTEGER
 
@@ -27,6 +28,23 @@ def sample(per_family):
 def test_case_has_the_bits_of_the_real_ggml(case, assert_exact):
     got = assert_exact(case)
     assert digest(got) == recorded_digest(case), "run tools/record_digests.py"
+
+
+def unlisted():
+    """A case for each recorded digest that no family lists: those of other compilers, libms and paths."""
+    shown = {(case.title, recorded_digest(case)) for case in all_cases()}
+    for case in cases_under("avx2"):
+        for words, recorded in all_digests()[case.title].items():
+            base = "invariant" if "reference" in words.split() else "avx2"
+            wide = ["avx512"] * bool({"amx", "bf16"} & set(words.split()))
+            if (case.title, recorded) not in shown:
+                shown.add((case.title, recorded))
+                yield replace(case, profile=profile_named("+".join([base, *wide, *words.split()])).name)
+
+
+@each(list(unlisted()))
+def test_case_has_the_bits_of_the_other_builds(case, executor):
+    assert digest(case.on_gpu(executor)) == recorded_digest(case)
 
 
 @each(sample(3))

@@ -53,6 +53,6 @@ def test_refusal_under_amx(gpu, arithmetic, k, multiply, message):
         weight = executor.tensor(Inputs("refusal").matrix("q8_0", 64, k), "q8_0", weight=True)
         return multiply(weight, executor.tensor(np.ones((32, k), "f4")))
 
-    with pytest.raises(gg.UnsupportedError, match=f"{message}.*turn repack off"):
+    with pytest.raises(gg.UnsupportedError, match=f"{message}.*--no-repack"):
         product(repack=True)
     assert product(repack=False).numpy().any()

@@ -41,6 +41,15 @@ class CpuBackend:
     def oracle(self, threads: int, repack: bool, reference: bool = False) -> Oracle:
         return Oracle(self.library, self.registry, threads, repack, reference)
 
+    def claim_threads(self, wanted: int) -> int:
+        """Keeps OpenMP from giving the calling thread's graphs fewer threads. Gives how many they can have."""
+        openmp = ctypes.CDLL(str(self.path))
+        if not hasattr(openmp, "omp_get_thread_limit"):
+            return wanted
+        openmp.omp_set_dynamic(0)
+        openmp.omp_set_max_active_levels(1)
+        return min(wanted, int(openmp.omp_get_thread_limit()))
+
     def files(self) -> list[Path]:
         """Those that hold its arithmetic: its own, ggml-base with the quantizers, and whatever supplies libm."""
         everywhere = ctypes.CDLL(None)

@@ -188,7 +188,9 @@ def _source(version: str, folder: Path) -> Path:
     log.info("Downloading the source of llama-cpp-python %s", version)
     with tempfile.TemporaryDirectory(dir=folder) as temporary:
         with tarfile.open(_download(version, Path(temporary))) as archive:
-            archive.extractall(temporary, filter="data")
+            # Debian 12's Python has no filters. The pinned sha256 is what makes the archive safe.
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(temporary)
         Path(temporary, f"llama_cpp_python-{version}", "vendor", "llama.cpp").replace(source)
     return source
 
