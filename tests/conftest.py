@@ -17,9 +17,7 @@ import ggml_gpu as gg
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend import registration
 from ggml_gpu.bench import synthetic
-from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.backend import CpuBackend
-from ggml_gpu.cases.cpus import cpu_of, local_cpus, on_cpu
+from ggml_gpu.cases.cpus import local_cpus, on_cpu, stock_cpu
 from ggml_gpu.cases.recorded import recorded_digest
 from ggml_gpu.cli.app import main
 from ggml_gpu.core.compare import compare, digest
@@ -131,7 +129,7 @@ def reordered_sums(monkeypatch):
 @pytest.fixture(scope="session")
 def built_profile():
     """Gives the profile that a variant of ggml has when this machine builds it."""
-    return lambda variant="avx2": cpu_of(CpuBackend.at(builds.ggml_cpu(variant))).profile.name
+    return lambda variant="avx2": stock_cpu(variant).profile.name
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,7 @@
 """Builds each variant of the real ggml that this CPU can run, and the parts of llama.cpp that the tests use."""
 
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.backend import CpuBackend
-from ggml_gpu.cases.cpus import cpu_of, native_cpu
+from ggml_gpu.cases.cpus import native_cpu, stock_cpu
 from ggml_gpu.core.terminal import log_to_terminal
 
 LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs", "llama-server")
@@ -13,7 +12,7 @@ def main() -> None:
     print(f"llama-cpp-python's own ggml has profile {native_cpu().profile.name}")
     for variant in builds.VARIANTS:
         if builds.runs_here(variant):
-            cpu = cpu_of(CpuBackend.at(builds.ggml_cpu(variant)))
+            cpu = stock_cpu(variant)
             print(f"{variant}: built here, it has profile {cpu.profile.name}")
         else:
             print(f"{variant}: this machine cannot run it, so its recorded digests stand in")

@@ -85,11 +85,16 @@ def resolved(profile: str) -> Profile:
     return native_cpu().equalled_profile() if profile == NATIVE else profile_named(profile)
 
 
+def stock_cpu(variant: str) -> Cpu:
+    """One of builds.VARIANTS, with the profile that this machine's gcc and libm give it."""
+    return cpu_of(CpuBackend.at(builds.ggml_cpu(variant)))
+
+
 @functools.cache
 def _built(variant: str) -> Cpu | OracleError:
     """A failed build is not tried again for every case."""
     try:
-        return cpu_of(CpuBackend.at(builds.ggml_cpu(variant)))
+        return stock_cpu(variant)
     except OracleError as error:
         return error
 

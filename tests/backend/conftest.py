@@ -9,8 +9,7 @@ from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend import cpus
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.backend import CpuBackend
-from ggml_gpu.cases.cpus import cpu_of
+from ggml_gpu.cases.cpus import stock_cpu
 from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.hosts.llama.host import llama_backend
 
@@ -46,7 +45,7 @@ def python(device, tiny_model):
 def discrete_backend(new_backends, discrete_gpu, monkeypatch):
     """The backend of Options("avx2"), with the kernels that an NVIDIA GPU gets."""
     # As a stock run will. Another CPU would get another backend.
-    cpus.use_cpu(libllama.library(), cpu_of(CpuBackend.at(builds.ggml_cpu("avx2"))))
+    cpus.use_cpu(libllama.library(), stock_cpu("avx2"))
     backend = llama_backend(Options("avx2"))
     discrete = Executor(discrete_gpu, backend.executor.arithmetic).target
     monkeypatch.setattr(backend.executor, "target", discrete)

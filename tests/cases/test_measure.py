@@ -15,7 +15,7 @@ from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.cases import measure
 from ggml_gpu.cases.catalog import all_cases, cases_under, families
-from ggml_gpu.cases.cpus import cpu_of, native_cpu, on_cpu
+from ggml_gpu.cases.cpus import cpu_of, native_cpu, on_cpu, stock_cpu
 from ggml_gpu.cases.families.traits import TELLING
 from ggml_gpu.cases.recorded import all_digests, recorded_digest
 from ggml_gpu.core.compare import compare
@@ -35,10 +35,6 @@ MEASURED = [
     "avx512+amx+f32tail4+f8tail16+chains1+rope0+dwrow5+dwhalf8+no-dwzero+glibc2.41",
     "avx512+f8tail1+chains1+rope0+dwhalf16+no-dwzero+glibc2.41",
 ]
-
-
-def built(variant):
-    return cpu_of(CpuBackend.at(builds.ggml_cpu(variant)))
 
 
 def test_each_value_of_each_trait_has_a_digest_of_its_own_in_the_case_that_tells_it():
@@ -77,7 +73,7 @@ def test_a_digest_stands_under_the_traits_that_its_case_reaches():
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_build_is_measured_as_what_it_was_built_to_be(variant):
-    found, meant = built(variant).profile, profile_named(variant)
+    found, meant = stock_cpu(variant).profile, profile_named(variant)
     assert not found.foreign and not {"isa", "bf16", "tinyblas", "tiled", "repack", "amx"} & set(found.unlike(meant))
     release = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
     assert found.libm == ("glibc2.41" if release >= (2, 41) else "glibc2.36")
@@ -129,25 +125,25 @@ def test_a_cpu_backend_that_crashes_is_refused_and_takes_nothing_with_it(other_l
 
 @pytest.mark.parametrize("setting", ["OMP_THREAD_LIMIT=1", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"])
 def test_fewer_threads_do_not_pass_for_another_build(setting, tmp_path):
-    program = "from ggml_gpu.cases.cpus import native_cpu; print(native_cpu().profile.name)"
+    program = "from ggml_gpu.cases.cpus import stock_cpu, native_cpu; print(native_cpu().profile.name)"
     command = ["env", setting, f"GGML_GPU_CACHE={tmp_path}", sys.executable, "-c", program]
     assert subprocess.run(command, capture_output=True, text=True).stdout.strip() == native_cpu().profile.name
 
 
 def test_another_kind_of_machine_is_not_measured(monkeypatch):
-    backend = built("avx2").backend
+    backend = stock_cpu("avx2").backend
     monkeypatch.setattr(builds.platform, "machine", lambda: "aarch64")
     assert cpu_of.__wrapped__(backend).fault.endswith("is not built for x86-64 Linux")
 
 
 def test_measuring_after_the_program_has_used_openmp():
-    cpu = built("avx2")
+    cpu = stock_cpu("avx2")
     on_cpu(TELLING["tinyblas"])
     assert measure.measure(cpu.backend) == (cpu.profile, None)
 
 
 def test_a_measurement_is_kept_by_the_content_of_the_library(tmp_path, monkeypatch):
-    original = built("avx2")
+    original = stock_cpu("avx2")
     same, changed = (shutil.copy(original.backend.path, tmp_path / name) for name in ("same.so", "changed.so"))
     with changed.open("ab") as file:
         file.write(b"\0")

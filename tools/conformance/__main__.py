@@ -12,9 +12,7 @@ from pathlib import Path
 import typer
 
 from ggml_gpu import Device
-from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.bridge.ggml.backend import CpuBackend
-from ggml_gpu.cases.cpus import cpu_of
+from ggml_gpu.cases.cpus import stock_cpu
 from tools.conformance import architectures, operations
 from tools.conformance.page import page
 from tools.conformance.progress import Progress, folder_for
@@ -33,7 +31,7 @@ def main(
     # Each job has a CPU backend with many threads, which would spin while the others' wait for a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     deadline = time.monotonic() + 60 * minutes
-    profile = profile or cpu_of(CpuBackend.at(builds.ggml_cpu("avx2"))).profile.name  # as this machine builds it
+    profile = profile or stock_cpu("avx2").profile.name  # as this machine builds it
     device = Device(profile)
     adapter = device.gpu.adapter
     progress = Progress(folder_for(dict(adapter.handle.info), device.arithmetic, profile), deadline)
