@@ -31,7 +31,7 @@ def cpu_for(library: Library, profile: Profile) -> Cpu:
         return cpu.profile.isa != profile.isa, len(cpu.set_for(profile).unlike(profile))
 
     cpu = loaded_cpu(library)
-    if cpu.set_for(profile) != profile:
+    if not cpu.plays(profile):
         use_cpu(library, cpu := min(shipped_cpus(library, profile), key=distance))
     return cpu
 

@@ -42,10 +42,14 @@ def chosen_profile(library: Library, options: Options) -> Profile:
     return profile_named(str(options.profile))
 
 
+def chosen_or_nearest(library: Library, options: Options) -> Profile:
+    """For a command that promises nothing about this CPU, and so does not refuse one that no GPU can equal."""
+    return chosen_profile(library, options) if options.profile else cpus.loaded_cpu(library).nearest_profile
+
+
 def wholly_on_gpu(library: Library, options: Options) -> Options:
     """With a profile that leaves no op to this CPU, so that any other machine can play it too."""
-    profile = chosen_profile(library, options) if options.profile else cpus.loaded_cpu(library).nearest_profile
-    return replace(options, profile=profile.having(foreign=frozenset()).name)
+    return replace(options, profile=chosen_or_nearest(library, options).having(foreign=frozenset()).name)
 
 
 def backend_for(library: Library, host: Host, options: Options) -> Backend:
@@ -65,7 +69,7 @@ def announce(backend: Backend) -> None:
         relation = "which is this machine's CPU"
         if profile.foreign:
             relation += f"; the CPU itself computes {', '.join(sorted(profile.foreign))}, which no trait describes"
-    elif cpu.set_for(profile) == profile:
+    elif cpu.plays(profile):
         relation = "which holds only for the layers on the GPU"
     else:
         actual = cpu.fault or f"it is {cpu.profile.name}"

@@ -56,6 +56,10 @@ class Cpu:
             return self.profile.on_reference_paths()
         return self.profile if wanted.extra_buffers else self.profile.having(repack=False, amx=False)
 
+    def plays(self, wanted: Profile) -> bool:
+        """Whether it gives the profile's bits in every op."""
+        return self.set_for(wanted) == wanted
+
     def disagreements(self, nodes: Iterable[Node], wanted: Setup) -> list[str]:
         return disagreements(nodes, wanted, self.set_for(wanted.profile))
 
@@ -140,7 +144,7 @@ def oracle_for(case: Case) -> Oracle | Oracle2023:
         return Oracle2023(case.threads)
 
     def differences(cpu: Cpu) -> list[str]:
-        return [] if cpu.set_for(wanted.profile) == wanted.profile else cpu.disagreements(nodes(), wanted)
+        return [] if cpu.plays(wanted.profile) else cpu.disagreements(nodes(), wanted)
 
     return first_agreeing(local_cpus(wanted.profile), wanted.profile, differences).oracle(wanted)
 

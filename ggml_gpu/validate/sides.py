@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ggml_gpu.backend import cpus
-from ggml_gpu.backend.registration import Options, chosen_profile
+from ggml_gpu.backend.registration import Options, chosen_or_nearest
 from ggml_gpu.bridge.ggml.abi import Pointer, text_of
 from ggml_gpu.core.errors import ArgumentError, OracleError
 from ggml_gpu.cpu.profile import profile_named
@@ -35,10 +35,9 @@ class Side:
         if self.device not in (GPU, CPU):
             _other_device(self.device)
             return self
-        cpu = cpus.loaded_cpu(library)
-        if self.device == CPU and cpu.fault and not self.options.profile:
+        if self.device == CPU and not self.options.profile and cpus.loaded_cpu(library).fault:
             return self
-        profile = chosen_profile(library, self.options) if self.options.profile else cpu.nearest_profile
+        profile = chosen_or_nearest(library, self.options)
         settings = stock_settings(profile, self.settings) if self.device == CPU else self.settings
         options = replace(self.options, profile=profile.name, repack=self.options.repack and profile.extra_buffers)
         return replace(self, options=options, settings=settings)

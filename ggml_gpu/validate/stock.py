@@ -29,7 +29,7 @@ def stock_model(path: Path, profile: Profile, settings: Settings, repack: bool =
     nodes: list[Node] = []
 
     def differences(cpu: Cpu) -> list[str]:
-        if cpu.set_for(profile) == profile:
+        if cpu.plays(profile):
             return []
         if not nodes:  # any CPU shows the same graphs
             with Model(path, repack=False) as model:
