@@ -4,18 +4,23 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ggml_gpu.api.executor import Executor
+from ggml_gpu.bridge.ggml.builds import nearest_variant
+from ggml_gpu.bridge.ggml.oracle import Oracle
+from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
 from ggml_gpu.cases.case import Case
-from ggml_gpu.cases.cpus import oracle_for
+from ggml_gpu.cases.cpus import stock_cpu
 from ggml_gpu.cases.families.convolutions import SAME, convolved, unet_block
 from ggml_gpu.cases.families.products import COMMON_TYPES, product, transposed
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import compare
+from ggml_gpu.core.errors import OracleError
 from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.tensor import Tensor, graph_of
 from ggml_gpu.core.types import BY_NAME
@@ -125,12 +130,17 @@ def time_kernel(device: Executor, kernel: Kernel, ceiling: float | None) -> Timi
     seconds = gpu_seconds(player, [case.gpu_graph(player) for _ in range(copies)])
     speed = rate(kernel.work, seconds, unit)
     cpu_rate = None
-    if not outcome.note:
-        with oracle_for(case) as cpu:
-            cpu_rate = rate(kernel.work, fastest(cpu.prepare(case.graph(cpu))), unit)
+    with suppress(OracleError), _stock_oracle(case) as cpu:
+        cpu_rate = rate(kernel.work, fastest(cpu.prepare(case.graph(cpu))), unit)
     return Timing(
         kernel.name, unit, 0, seconds, speed, cpu_rate, speed / ceiling if ceiling and unit == "GB/s" else None
     )
+
+
+def _stock_oracle(case: Case) -> Oracle | Oracle2023:
+    """The build of the case's own profile. This machine's may give the same bits at another speed."""
+    cpu = case.setup
+    return stock_cpu(nearest_variant(cpu.profile)).oracle(cpu) if cpu.profile.modern else Oracle2023(cpu.threads)
 
 
 def gpu_seconds(device: Executor, results: list[Tensor]) -> float:
