@@ -4,7 +4,10 @@ from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.cases.cpus import native_cpu, stock_cpu
 from ggml_gpu.core.terminal import log_to_terminal
 
-LLAMA_CPP_TARGETS = ("llama", "llama-bench", "ggml-rpc-server", "test-backend-ops", "test-llama-archs", "llama-server")
+LLAMA_CPP_TARGETS = (
+    *("llama", "llama-bench", "llama-server", "llama-imatrix", "llama-perplexity", "ggml-rpc-server"),
+    *("test-backend-ops", "test-llama-archs"),
+)
 
 
 def main() -> None:

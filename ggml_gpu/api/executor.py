@@ -18,7 +18,8 @@ from ggml_gpu.core.tensor import Tensor, Work, graph_of
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu.profile import checked_threads, profile_named
 from ggml_gpu.ops.base import check
-from ggml_gpu.ops.copy import cont
+from ggml_gpu.ops.conv.products import require_usual_work_buffer
+from ggml_gpu.ops.copy import cast, cont
 from ggml_gpu.ops.target import Target
 from ggml_gpu.ops.tuning import tuning_for
 from ggml_gpu.plan.lower import lower
@@ -67,7 +68,7 @@ class Executor:
 
         A `weight` multiplies as one from `load_gguf` does.
         """
-        data = np.asarray(array)
+        data = array.numpy() if isinstance(array, Tensor) and type == array.type else np.asarray(array)
         kind, ne = layout_of(data, type)
         view = View.packed(kind, ne)
         little_endian = np.ascontiguousarray(data, data.dtype.newbyteorder("<"))
@@ -83,6 +84,10 @@ class Executor:
         views = load_tensors(self.gpu, header, progress)
         tensors = {name: Tensor(self, view, len(header.tensors[name].ne)) for name, view in views.items()}
         return Model(tensors, header.metadata)
+
+    def expanded(self, tensor: Tensor) -> Tensor:
+        # Every CPU expands alike, and this profile may not have the op.
+        return cast(Tensor(self.playing("avx2", 1, False), tensor.view, tensor.ndim, tensor.work), "f32")
 
     def check(self, node: Node) -> None:
         check(node, self.target)
@@ -111,6 +116,7 @@ class Executor:
         graph = graph_of(works)
         for node in graph.nodes:  # an impossible result is refused before it is cut into countless pieces
             require_possible(node.out.memory)
+        require_usual_work_buffer(graph.nodes, self.target)
         return deque((step.dispatches, [works[index] for index in step.stored]) for step in lower(graph, self.target))
 
     def read(self, tensor: Tensor) -> NDArray[np.uint8]:

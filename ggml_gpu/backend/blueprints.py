@@ -62,6 +62,7 @@ class Blueprint:
         self.on_gpu = [node.op for node, refused in zip(nodes, refusals, strict=True) if not refused]
         self.on_host = [node.op for node, refused in zip(nodes, refusals, strict=True) if refused]
         self.parts: list[OnGpu | OnHost] = []
+        self.fused: OnGpu | None = None  # under `--check`, the last part, which repeats the others as they usually run
         if not (check or self.on_host):
             self.parts.append(self._on_gpu(self.graph))
             return
@@ -69,6 +70,9 @@ class Blueprint:
             self.parts.append(
                 OnHost(index) if refusals[index] else self._on_gpu(Graph([node]), index if check else None)
             )
+        if check and target.fuse and len(nodes) > 1 and not self.on_host:
+            self.fused = self._on_gpu(self.graph)
+            self.parts.append(self.fused)
 
     def _on_gpu(self, graph: Graph, checked: int | None = None) -> OnGpu:
         dispatches = dispatches_of(lower(graph, self._target))

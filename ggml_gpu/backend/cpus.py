@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi, file_holding
@@ -9,6 +10,8 @@ from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.cases.cpus import Cpu, cpu_of
 from ggml_gpu.cpu.profile import Profile
+
+_CPU = 0  # a device's type
 
 
 def loaded_cpu(library: Library) -> Cpu:
@@ -25,23 +28,40 @@ def shipped_cpus(library: Library, profile: Profile) -> Iterator[Cpu]:
 
 
 def cpu_for(library: Library, profile: Profile) -> Cpu:
-    """The program's CPU backend that is nearest to the profile. It takes the place of the loaded one."""
+    """The program's CPU backend that is nearest to the profile."""
 
     def distance(cpu: Cpu) -> tuple[bool, int]:
         return cpu.profile.isa != profile.isa, len(cpu.set_for(profile).unlike(profile))
 
     cpu = loaded_cpu(library)
-    if not cpu.plays(profile):
-        use_cpu(library, cpu := min(shipped_cpus(library, profile), key=distance))
-    return cpu
+    return cpu if cpu.plays(profile) else min(shipped_cpus(library, profile), key=distance)
 
 
-def use_cpu(library: Library, cpu: Cpu) -> None:
-    """Models that are loaded from now on get this CPU backend."""
-    loaded = CpuBackend.loaded_by(library)
-    if loaded != cpu.backend:
-        unregister(library, loaded.registry)
-        library.declared.ggml_backend_register(cpu.backend.registry)
+def registries(library: Library, of_cpus: bool) -> list[Pointer]:
+    """Those on ggml's list that have a CPU, or else those that have another kind of device."""
+    lib = library.declared
+    devices = map(lib.ggml_backend_dev_get, range(lib.ggml_backend_dev_count()))
+    chosen = [device for device in devices if (lib.ggml_backend_dev_type(device) == _CPU) == of_cpus]
+    return list(dict.fromkeys(map(lib.ggml_backend_dev_backend_reg, chosen)))
+
+
+def use_cpu(library: Library, registry: Pointer) -> None:
+    """Models and contexts that are made from now on get this CPU backend."""
+    for other in registries(library, of_cpus=True):
+        if other != registry:
+            unregister(library, other)
+    with library.logging_to(lambda level, text: None):
+        library.declared.ggml_backend_register(registry)
+
+
+@contextmanager
+def using_cpu(library: Library, registry: Pointer) -> Iterator[None]:
+    previous = library.declared.ggml_backend_reg_by_name(b"CPU")
+    use_cpu(library, registry)
+    try:
+        yield
+    finally:
+        use_cpu(library, previous)
 
 
 def unregister(library: Library, registry: Pointer) -> None:

@@ -1,26 +1,34 @@
-"""One node on the real CPU backend, from copies of what the GPU holds: for ops that we lack, and for `--check`."""
+"""One node on the other side, from copies of its operands.
+
+The real CPU takes those that the GPU lacks, and all under `--check`. The GPU takes those that a CPU gives other bits.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.tensors import COMPUTE
-from ggml_gpu.bridge.ggml.abi import Pointer, ffi
+from ggml_gpu.api.executor import Executor
+from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi
+from ggml_gpu.bridge.ggml.library import COMPUTE
 from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.cases.cpus import Cpu
-from ggml_gpu.core.graph import Node
+from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.types import F16
-from ggml_gpu.core.view import View
+from ggml_gpu.core.view import Memory, View
+from ggml_gpu.cpu.extra_buffers import PRODUCTS
 from ggml_gpu.ops.target import Target
+from ggml_gpu.plan.lower import dispatches_of, lower
 from ggml_gpu.runtime import transfer
 from ggml_gpu.runtime.gpu import Gpu
+from ggml_gpu.runtime.program import Program
 
 _SLACK = 64  # some of the CPU's kernels load a little past their last block
-_PRODUCTS = ("mul_mat", "mul_mat_id")
 
 
 def obstacle(node: Node, cpu: Cpu, target: Target) -> str | None:
     """Why a node that the GPU refuses cannot go to the CPU either, as the end of the refusal's message."""
-    if node.op in _PRODUCTS:  # which are refused only for operands that make the CPU abort or misread
+    if node.op in PRODUCTS:  # which are refused only for operands that make the CPU abort or misread
         return ""
     return (why := unlike_cpu(node, cpu, target)) and f"; and {why}"
 
@@ -34,6 +42,26 @@ def unlike_cpu(node: Node, cpu: Cpu, target: Target) -> str | None:
 
 def compute_on_host(cpu: Cpu, gpu: Gpu, node: Node, op_id: int, target: Target) -> None:
     transfer.write(gpu, node.out.memory, node.out.offset, on_host(cpu, gpu, node, op_id, target).data)
+
+
+def compute_on_gpu(executor: Executor, tensor: Pointer, node: Node, target: Target) -> None:
+    """`node` is what `read_node` makes of the tensor, which lies in the host's memory with all its sources."""
+    gpu, copies = executor.gpu, dict[tuple[int, int], Memory]()
+
+    def uploaded(view: View, of: Pointer, is_read: bool = True) -> View:
+        place = address_of(of.data), view.extent
+        if place not in copies:
+            copies[place] = Memory(view.extent)
+            if is_read:
+                transfer.write(gpu, copies[place], 0, memoryview(ffi.buffer(of.data, view.extent)))
+        return view.moved(copies[place], -view.offset)
+
+    with gpu.lock:
+        sources = tuple(view and uploaded(view, tensor.src[at]) for at, view in enumerate(node.sources))
+        out = uploaded(node.out, tensor, is_read=bool(tensor.view_src))
+        steps = lower(Graph([replace(node, out=out, sources=sources)]), target)
+        Program.of(gpu, executor.arithmetic, dispatches_of(steps)).submit()
+        transfer.read(gpu, out.memory, 0, memoryview(ffi.buffer(tensor.data, out.extent)))
 
 
 def download(gpu: Gpu, view: View) -> NDArray[np.uint8]:
@@ -53,7 +81,7 @@ def on_host(cpu: Cpu, gpu: Gpu, node: Node, op_id: int, target: Target) -> NDArr
         ffi.memmove(result.op_params, node.params, len(node.params))
         for place, view in enumerate(node.sources):
             result.src[place] = tensors[view] if view else ffi.NULL
-        if node.op in _PRODUCTS and node.source(0).weight:
+        if node.op in PRODUCTS and node.source(0).weight:
             _repack(oracle, gpu, node.source(0), result.src[0])
         oracle.compute_node(result)
     return copies[node.out]

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.tensors import COMPUTE, OUTPUT, tensors_at
-from ggml_gpu.bridge.ggml.abi import Pointer, ffi
-from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
-
-Integers = NDArray[np.int64]
+from ggml_gpu.backend.tensors import Integers, array_at, tensors_at, use_counts
+from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.bridge.ggml.library import COMPUTE, OUTPUT, VIEW_OPS, Library
 
 
 class _Edges(NamedTuple):
@@ -32,7 +30,7 @@ class Flow:
     """
 
     def __init__(self, cgraph: Pointer, library: Library, previous: "Flow | None" = None) -> None:
-        listed = _array(cgraph.nodes, cgraph.n_nodes, np.int64)
+        listed = array_at(cgraph.nodes, cgraph.n_nodes, np.int64)
         tensors = tensors_at(listed)
         is_view = among(tensors["op"], map(library.op_number, VIEW_OPS))
         filled = math.prod(tensors["ne"].T) != 0
@@ -44,7 +42,7 @@ class Flow:
         self.ops: Integers = tensors["op"][is_work]
         self.params: Integers = tensors["op_params"][is_work]
 
-        joins = listed, tensors["src"], tensors["view_src"], is_view, is_work, outputs, *_use_counts(cgraph)
+        joins = listed, tensors["src"], tensors["view_src"], is_view, is_work, outputs, *use_counts(cgraph)
         self._joins: list[bytes] = [array.tobytes() for array in joins]
         edges = previous._edges if previous and previous._joins == self._joins else None
         if edges:
@@ -55,7 +53,17 @@ class Flow:
         # For each operand, its node, and 0 for the result or else 1 more than its place among the sources.
         self.node, self.position = edges.node, edges.position
         self.producer = edges.producer  # for each source, the node whose result it is or views, or -1
-        self.escapes = edges.escapes  # whether a node's result is needed outside this graph, or is changed in place
+        # Whether a node's result is needed outside this graph, or is changed in place.
+        self.escapes = edges.escapes if cgraph.uid else edges.escapes | self._watched(cgraph)
+
+    def _watched(self, cgraph: Pointer) -> NDArray[np.bool_]:
+        """The scheduler gives no number to the slices that it cuts for an eval callback, which may read any of them.
+
+        Over RPC a slice looks like a whole graph. There a callback can read the last node and its sources.
+        """
+        watched = np.full(len(self.ops) + 1, not cgraph.size)
+        watched[self.producer[self.node == len(self.ops) - 1]] = True
+        return watched[:-1]
 
 
 def _find_edges(
@@ -96,10 +104,6 @@ def among(values: Integers, wanted: Iterable[int]) -> NDArray[np.bool_]:
     return np.asarray(np.logical_or.reduce([values == one for one in wanted]))
 
 
-def _array(pointer: Pointer, count: int, dtype: type) -> NDArray[Any]:
-    return np.frombuffer(ffi.buffer(pointer, count * np.dtype(dtype).itemsize), dtype)
-
-
 def _finder(listed: Integers) -> Callable[[Integers], Integers]:
     order = np.append(np.argsort(listed), len(listed))
     ascending = np.append(listed[order[:-1]], -1)
@@ -109,10 +113,3 @@ def _finder(listed: Integers) -> Callable[[Integers], Integers]:
         return np.where(ascending[found] == addresses, order[found], len(listed))
 
     return index_of
-
-
-def _use_counts(cgraph: Pointer) -> tuple[Integers, Integers]:
-    """The tensors of the whole graph, of which this may be a part, and how often each is a source."""
-    size = cgraph.visited.size if cgraph.use_counts else 0
-    taken = np.unpackbits(_array(cgraph.visited.used, -(-size // 8), np.uint8), None, size, "little").view(bool)
-    return _array(cgraph.visited.keys, size, np.int64)[taken], _array(cgraph.use_counts, size, np.int32)[taken]

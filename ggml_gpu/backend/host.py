@@ -1,16 +1,25 @@
 """What the backend has to be told about the programs that it runs in."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.cpu.profile import Profile
+
+# Gives the graph that is to be computed for one of the program's, on the GPU or on the CPU, or refuses it.
+Admit = Callable[[Pointer], AbstractContextManager[Pointer]]
 
 
 @dataclass(frozen=True)
 class Host:
-    # The ops whose refusal would make it build another graph, with other bits. They are always claimed.
-    probed_ops: frozenset[str]
     # The backends that stay beside ours, since they compute nothing themselves.
     kept_backends: frozenset[str]
     # Whether a graph was sent by another process, without its buffers' usage and its count of threads.
     is_remote: Callable[[Pointer], bool]
+    # Whether this process was started to compute such graphs.
+    is_server: Callable[[], bool]
+    # Whether a tensor's name is one of a model's own weights, and not a LoRA's or a projector's.
+    is_model_weight: Callable[[str], bool]
+    admission: Callable[[Library, Profile], Admit]

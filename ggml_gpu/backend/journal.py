@@ -1,40 +1,43 @@
-"""What the plug-in tells `exec`: a file with a line of JSON for each event, which outlives a crash."""
+"""What the plug-in tells `exec`: a file for each process, which is rewritten at each event and outlives a crash."""
 
 import json
 import os
+import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-VARIABLE = "GGML_GPU_JOURNAL"
+from ggml_gpu.backend.tally import Tally
 
-
-def note(**event: object) -> None:
-    with Path(os.environ[VARIABLE]).open("a") as file:
-        file.write(json.dumps(event) + "\n")
+VARIABLE = "GGML_GPU_JOURNAL"  # names the folder
 
 
 @dataclass
 class Journal:
-    loaded: bool = False
-    profile: str | None = None
-    computed: bool = False
+    profile: str | None = None  # if the plug-in has started
+    refusals: list[str] = field(default_factory=list)  # why it has not, which the user is yet to be told
     errors: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
-    # Nodes by op. They are counted only under `--check`.
-    checked: Counter[str] = field(default_factory=Counter)
-    on_host: Counter[str] = field(default_factory=Counter)
+    tally: Tally = field(default_factory=Tally)
 
     @staticmethod
-    def read(path: Path) -> "Journal":
+    def read(folder: Path) -> "Journal":
         journal = Journal()
-        with path.open() as file:
-            for event in map(json.loads, file):
-                journal.loaded = True
-                journal.profile = event.get("profile", journal.profile)
-                journal.computed |= "checked" in event
-                journal.errors += event.get("errors", [])
-                journal.differences += event.get("differences", [])
-                journal.checked.update(event.get("checked", {}))
-                journal.on_host.update(event.get("on_host", {}))
+        for path in sorted(folder.glob("*.json")):
+            kept, _ = json.JSONDecoder().raw_decode(path.read_text() or "{}")
+            journal.profile = kept.get("profile") or journal.profile
+            for name in ("refusals", "errors", "differences"):
+                getattr(journal, name).extend(kept.get(name, []))
+            if tally := kept.get("tally"):
+                journal.tally.add(Tally(Counter(tally["on_gpu"]), Counter(tally["on_host"]), tally["lookups"]))
         return journal
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.journal = Journal()
+        self._file, _ = tempfile.mkstemp(".json", dir=os.environ[VARIABLE])
+
+    def write(self) -> None:
+        """It follows every graph, and so is one call of the system."""
+        os.pwrite(self._file, json.dumps(self.journal, default=vars).encode(), 0)

@@ -6,12 +6,15 @@ import json
 import os
 import shutil
 import signal
+import site
 import subprocess
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from ggml_gpu.backend import journal, plugin
@@ -20,6 +23,7 @@ from ggml_gpu.core.cache import cache_folder
 from ggml_gpu.core.errors import ArgumentError, UnsupportedError
 
 _SHIM = Path(__file__).with_name("shim.c")
+_MARK = "not enough space in the context's memory pool"  # which every ggml since 2022 can say
 _PASSED_ON = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 _PR_SET_PDEATHSIG = 1
 
@@ -28,22 +32,33 @@ def launch(command: Sequence[str], host: str, options: Options) -> tuple[int, jo
     """Waits for the program. `host` names its Host, as module:name. Its status is negative if a signal ended it."""
     if sys.platform != "linux":
         raise UnsupportedError("exec works on Linux only")
-    if not shutil.which(command[0]):
+    if not (program := shutil.which(command[0])):
         raise ArgumentError(f"there is no program {command[0]!r}")
-    with tempfile.NamedTemporaryFile(prefix="ggml-gpu-") as record:
+    if _has_ggml_built_in(Path(program)):  # a wholly static program would not load the plug-in that looks for this
+        raise plugin.built_in(Path(program))
+    with tempfile.TemporaryDirectory(prefix="ggml-gpu-") as folder:
+        # LD_PRELOAD cannot name a path with a space, as the cache's may be.
+        (shim := Path(folder, "libggml-gpu.so")).symlink_to(_shim())
         status = _supervise(
             command,
             {
-                "GGML_BACKEND_PATH": str(_shim()),
+                "GGML_BACKEND_PATH": str(shim),
+                "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {shim}".strip(),
                 "GGML_GPU_LIBPYTHON": str(libpython()),
                 "GGML_GPU_PYTHON": sys.executable,
-                "GGML_GPU_PACKAGES": str(Path(__file__).parents[2]),
+                "GGML_GPU_PACKAGES": os.pathsep.join([str(Path(__file__).parents[2]), *site.getsitepackages()]),
                 plugin.OPTIONS: json.dumps(asdict(options)),
                 plugin.HOST: host,
-                journal.VARIABLE: record.name,
+                journal.VARIABLE: folder,
             },
         )
-        return status, journal.Journal.read(Path(record.name))
+        return status, journal.Journal.read(Path(folder))
+
+
+def _has_ggml_built_in(program: Path) -> bool:
+    with suppress(OSError, ValueError), program.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        return data[:4] == b"\x7fELF" and data.find(_MARK.encode()) >= 0
+    return False
 
 
 def _supervise(command: Sequence[str], settings: dict[str, str]) -> int:
@@ -90,9 +105,8 @@ def _shim() -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             built = Path(folder, path.name)
-            compiler = subprocess.run(
-                ["cc", "-shared", "-fPIC", _SHIM, "-o", built, "-ldl"], capture_output=True, text=True
-            )
+            command = ["cc", "-shared", "-fPIC", f'-DMARK="{_MARK}"', str(_SHIM), "-o", str(built), "-ldl"]
+            compiler = subprocess.run(command, capture_output=True, text=True)
             if compiler.returncode:
                 raise UnsupportedError(f"cannot build the plug-in: {compiler.stderr.strip()}")
             built.replace(path)

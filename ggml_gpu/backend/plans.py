@@ -2,23 +2,25 @@
 
 import functools
 import weakref
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter, itemgetter
-from typing import TypeVar
 
 from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.backend.blueprints import Blueprint, OnGpu
-from ggml_gpu.backend.check import compute_checked
+from ggml_gpu.backend.check import FusedCheck, compute_checked
+from ggml_gpu.backend.client import Client
 from ggml_gpu.backend.fallback import compute_on_host
 from ggml_gpu.backend.flow import Flow
-from ggml_gpu.backend.host import Host
+from ggml_gpu.backend.recent import Recent
 from ggml_gpu.backend.subgraphs import Structure, Subgraph, Subgraphs
 from ggml_gpu.backend.submission import GraphPlan
+from ggml_gpu.backend.tally import Tally
 from ggml_gpu.backend.tensors import label_of
+from ggml_gpu.backend.work_buffer import require_settled_batches
 from ggml_gpu.bridge.ggml.abi import Pointer
 from ggml_gpu.cases.cpus import Cpu
 from ggml_gpu.core.view import Memory
@@ -31,31 +33,17 @@ _KEPT_BLUEPRINTS = 256  # a model has about ten for each length of prompt
 
 _Addresses = tuple[int, ...]
 _Instances = Mapping[Blueprint, list[_Addresses]]
-_Source = TypeVar("_Source")
-_Value = TypeVar("_Value")
-
-
-class _Recent(OrderedDict[Hashable, _Value]):
-    def fetch(self, key: Hashable, make: Callable[[_Source], _Value], source: _Source) -> _Value:
-        if (value := self.get(key)) is None:
-            value = self[key] = make(source)
-        self.move_to_end(key)
-        return value
-
-    def trim(self, limit: int) -> None:
-        """Forgets what has gone unused for longest."""
-        while len(self) > limit:
-            self.popitem(last=False)
 
 
 class Plans:
     """Its caller holds the GPU's lock."""
 
-    def __init__(self, executor: Executor, cpu: Cpu, arenas: Arenas, host: Host, check: bool) -> None:
-        self._executor, self._cpu, self._arenas, self._host, self._check = executor, cpu, arenas, host, check
+    def __init__(self, executor: Executor, cpu: Cpu, arenas: Arenas, client: Client) -> None:
+        self._executor, self._cpu, self._arenas = executor, cpu, arenas
+        self._host, self._check = client.host, client.check
         self._flow: Flow | None = None  # the last
-        self._plans: _Recent[GraphPlan] = _Recent()
-        self._blueprints: _Recent[Blueprint] = _Recent()  # which hold none of ggml's buffers
+        self._plans: Recent[GraphPlan] = Recent()
+        self._blueprints: Recent[Blueprint] = Recent()  # which hold none of ggml's buffers
         # Those that kept plans hold. A graph that differs only in its attention finds the rest of itself here.
         self._placements: weakref.WeakValueDictionary[Hashable, Placement] = weakref.WeakValueDictionary()
 
@@ -76,9 +64,9 @@ class Plans:
             del self._plans[key]
 
     def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
-        target = replace(self._executor.target, threads=threads)
         flow = self._flow = Flow(cgraph, self._cpu.backend.library, self._flow)
         subgraphs = Subgraphs(flow, self._cpu.backend.library, self._arenas, self._host.is_remote(cgraph))
+        target = replace(self._executor.target, threads=threads, repack=self._executor.repack and subgraphs.repack)
 
         def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:
@@ -88,7 +76,10 @@ class Plans:
                 Structure.of(subgraph, self._cpu.backend.library), self._executor, target, self._cpu, self._check, label
             )
 
-        blueprints = [self._blueprints.fetch((one.description, threads), planned, one) for one in subgraphs.all]
+        setup = threads, target.repack
+        blueprints = [self._blueprints.fetch((one.description, setup), planned, one) for one in subgraphs.all]
+        ops = {op for blueprint in set(blueprints) for op in blueprint.on_gpu + blueprint.on_host}
+        require_settled_batches(cgraph, ops, self._cpu.backend.library, target)
         content = flow.silent, *blueprints, *(subgraph.addresses for subgraph in subgraphs.all)
         return self._plans.fetch(content, partial(self._link, flow, subgraphs, blueprints), target)
 
@@ -100,7 +91,16 @@ class Plans:
         program = Program(gpu)
         parts: list[Program | Callable[[], object]] = [program]
         for subgraph, blueprint in zip(subgraphs.all, blueprints, strict=True):
+            if blueprint.fused:
+                nodes = [blueprint.node(at, self._places(blueprint, subgraph)) for at in range(len(subgraph.nodes))]
+                labels = [label_of(int(flow.addresses[index])) for index in subgraph.nodes]
+                again = FusedCheck(gpu, nodes, blueprint.graph.readers.keys(), labels)
+                parts += [again.save, program := Program(gpu)]
             for part in blueprint.parts:
+                if part is blueprint.fused:
+                    program.append(placements[blueprint.fused.routine][subgraph.addresses])
+                    parts[-1:] = [partial(again.compare, program), program := Program(gpu)]
+                    continue
                 if isinstance(part, OnGpu):
                     skipped = held.skipped(part, subgraph) if part.shared else ()
                     program.append(placements[part.routine][subgraph.addresses], skipped)
@@ -118,8 +118,7 @@ class Plans:
         last = blueprints[-1].node(-1, self._places(blueprints[-1], subgraphs.all[-1])) if blueprints else None
         return GraphPlan(
             [part for part in parts if part],
-            on_gpu=_times(instances, attrgetter("on_gpu")),
-            on_host=_times(instances, attrgetter("on_host")),
+            Tally(_times(instances, attrgetter("on_gpu")), _times(instances, attrgetter("on_host"))),
             memories=subgraphs.memories,
             result=last.out if last and not flow.silent else None,
             silent=flow.silent,

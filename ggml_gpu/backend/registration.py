@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from ggml_gpu.api.device import Device
 from ggml_gpu.backend import cpus
+from ggml_gpu.backend.client import Client
 from ggml_gpu.backend.host import Host
 from ggml_gpu.backend.tables import NAME, Backend
 from ggml_gpu.bridge.ggml.abi import text_of
+from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.cpu.profile import NATIVE, Profile, checked_threads, profile_named
 
 log = logging.getLogger(__name__)
-
-_CPU = 0  # a device's type
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,16 @@ def wholly_on_gpu(library: Library, options: Options) -> Options:
 
 
 def backend_for(library: Library, host: Host, options: Options) -> Backend:
-    """A device that only the models that name it will use."""
+    """A device that only the models that name it will use, with its proxy as their CPU."""
     profile = chosen_profile(library, options)
     cpu = cpus.cpu_for(library, profile)
+    if not (options.threads or profile.reference):
+        cpu.require_fixed_threads()
     key = cpu, host, options
     if key not in _backends:
         device = Device(profile.name, options.threads or 4, options.adapter, options.repack, fuse=options.fuse)
-        _backends[key] = Backend(device, cpu, host, options.threads, options.check)
+        client = Client(host, host.admission(library, profile), options.threads, options.check)
+        _backends[key] = Backend(device, cpu, CpuBackend.loaded_by(library), client)
     return _backends[key]
 
 
@@ -69,24 +72,18 @@ def announce(backend: Backend) -> None:
         relation = "which is this machine's CPU"
         if profile.foreign:
             relation += f"; the CPU itself computes {', '.join(sorted(profile.foreign))}, which no trait describes"
-    elif cpu.plays(profile):
-        relation = "which holds only for the layers on the GPU"
     else:
-        actual = cpu.fault or f"it is {cpu.profile.name}"
-        relation = f"which will not equal this machine's CPU ({actual}); keep every layer on the GPU"
+        relation = f"which will not equal this machine's CPU ({cpu.fault or f'it is {cpu.profile.name}'})"
     # As a warning, Python prints it even in a program that has not set up logging.
     log.warning("%s: %s plays profile %s, %s", NAME, backend.executor.gpu.adapter.name, profile.name, relation)
 
 
-def remove_other_devices(library: Library, host: Host) -> None:
-    """A program would share a model with any other GPU or accelerator, whose bits are its own."""
-    lib = library.declared
-    devices = [lib.ggml_backend_dev_get(index) for index in range(lib.ggml_backend_dev_count())]
-    for registry in {
-        lib.ggml_backend_dev_backend_reg(one) for one in devices if lib.ggml_backend_dev_type(one) != _CPU
-    }:
-        name = text_of(lib.ggml_backend_reg_name(registry))
-        if name not in host.kept_backends:
+def clear_the_way(library: Library, backend: Backend) -> None:
+    """Puts the proxy in the CPU's place. A program would share a model with any other GPU, whose bits are its own."""
+    for registry in cpus.registries(library, of_cpus=False):
+        name = text_of(library.declared.ggml_backend_reg_name(registry))
+        if name not in backend.client.host.kept_backends and registry != backend.registry:
             cpus.unregister(library, registry)
             if name != NAME:
                 log.warning("%s: the %s backend is left out", NAME, name)
+    cpus.use_cpu(library, backend.proxy.registry)

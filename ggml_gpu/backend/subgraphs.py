@@ -13,14 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.arenas import OFFSET_BITS, Arenas
-from ggml_gpu.backend.flow import Flow, Integers, among
-from ggml_gpu.backend.tensors import tensors_at, type_numbered
+from ggml_gpu.backend.arenas import OFFSET_BITS, Arena, Arenas
+from ggml_gpu.backend.flow import Flow, among
+from ggml_gpu.backend.tensors import Integers, tensors_at, type_numbered
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.dispatch import ALIGNMENT
 from ggml_gpu.core.graph import Graph, Node
-from ggml_gpu.core.types import BY_ID
+from ggml_gpu.core.types import BY_ID, F32
 from ggml_gpu.core.view import Memory, View
+from ggml_gpu.cpu.extra_buffers import PRODUCTS
 
 _NODE = np.dtype([("op", "i4"), ("params", "i4", 16)])
 _OPERAND = np.dtype(
@@ -81,6 +82,7 @@ class Subgraphs:
     def __init__(self, flow: Flow, library: Library, arenas: Arenas, remote: bool) -> None:
         self.all: list[Subgraph] = []
         self.memories: set[Memory] = set()  # of the arenas that the graph uses
+        self.repack = False  # whether the CPU's extra buffer types were offered the operands that are marked as weights
         if not len(flow.ops):
             return
         operands, is_result = flow.operands, flow.position == 0
@@ -95,6 +97,10 @@ class Subgraphs:
                 written.changed = True
         self.memories = {used.memory for index in np.flatnonzero(np.bincount(arena)) if (used := live[index])}
         is_weight = np.array([bool(one and one.holds_weights(remote)) for one in live])[arena]
+        offered = is_weight & _offered(flow, library, live, arena, remote)
+        if offered.any():
+            is_weight, self.repack = offered, True
+        is_kept = ~np.array([not one or one.is_transient(remote) for one in live])[arena[is_result]]
 
         multiplied = (flow.position == 1) & (flow.ops == library.op_number("mul_mat"))[flow.node]
         is_view = operands["view_src"] != 0
@@ -107,7 +113,7 @@ class Subgraphs:
         table["position"] = flow.position
         for name in ("type", "ne", "nb"):
             table[name] = operands[name]
-        table["producer"] = _private_producers(flow, of_node, first_nodes[subgraph])
+        table["producer"] = _private_producers(flow, is_kept, of_node, first_nodes[subgraph])
 
         low, high = data.copy(), data + _extents(operands)
         self._results = low[is_result], high[is_result]
@@ -144,6 +150,21 @@ class Subgraphs:
         return int(np.append((low < stop) & (start < high), True).argmax())
 
 
+def _offered(
+    flow: Flow, library: Library, live: list[Arena | None], arena: Integers, remote: bool
+) -> NDArray[np.bool_]:
+    """Whether each operand, if it is a weight, would have been offered to the CPU's extra buffer types."""
+    offered, operands = np.zeros(len(arena), bool), flow.operands
+    for index, one in enumerate(live):
+        if one and (one.weights.of_a_model if remote else one.weights.offered):
+            weights, inside, starts = one.weights, arena == index, operands["data"] - operands["view_offs"]
+            if not (weights.probed or remote):  # those types serve no op but a product
+                multiplied = (flow.position == 1) & among(flow.ops, map(library.op_number, PRODUCTS))[flow.node]
+                weights.plain.update(starts[inside & ~multiplied & (operands["type"] != F32.id)].tolist())
+            offered |= inside & ~among(starts, weights.plain) if weights.plain else inside
+    return offered
+
+
 def _starts(flow: Flow, library: Library, cached: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Whether each node starts a subgraph. No fusion crosses these cuts, so they lie where none would.
 
@@ -160,8 +181,10 @@ def _starts(flow: Flow, library: Library, cached: NDArray[np.bool_]) -> NDArray[
     return np.append(True, forks[:-1] | (attends[:-1] != attends[1:]))
 
 
-def _private_producers(flow: Flow, subgraph_of_node: Integers, first_node: Integers) -> Integers:
-    escapes = np.append(flow.escapes, True)
+def _private_producers(
+    flow: Flow, is_kept: NDArray[np.bool_], subgraph_of_node: Integers, first_node: Integers
+) -> Integers:
+    escapes = np.append(flow.escapes | is_kept, True)
     escapes[flow.producer[subgraph_of_node[flow.producer] != subgraph_of_node[flow.node]]] = True
     return np.where(escapes[flow.producer], -1, flow.producer - first_node)
 

@@ -1,10 +1,10 @@
 """Submitting a graph's plan, with the writes that come before it and the read that comes after."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ggml_gpu.backend.tally import Tally
 from ggml_gpu.core.view import Memory, View
 from ggml_gpu.runtime import native, transfer
 from ggml_gpu.runtime.gpu import Gpu
@@ -24,8 +24,7 @@ class _Recorded(NamedTuple):
 @dataclass
 class GraphPlan:
     parts: list[Program | Callable[[], object]]  # a function is a node in which the CPU has a part
-    on_gpu: Counter[str]  # nodes, by op
-    on_host: Counter[str]
+    tally: Tally
     memories: set[Memory]  # of ggml's buffers that it uses
     result: View | None  # the last node's
     silent: bool  # whether the graph has no output

@@ -3,19 +3,19 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.arenas import Arenas
-from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
-from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi, text_of
+from ggml_gpu.bridge.ggml.library import COMPUTE, VIEW_OPS, Library
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import BY_ID, Type
 from ggml_gpu.core.view import Memory, View
 
-OUTPUT, COMPUTE = 2, 16  # flags of a tensor
+Integers = NDArray[np.int64]
 
 # All of the process's memory, so that an address is an index.
 MEMORY = memoryview(ffi.buffer(ffi.cast("char *", 0), sys.maxsize))
@@ -40,23 +40,44 @@ TENSOR = np.dtype(
         "offsets": [ffi.offsetof("tensor", name) for name in _FIELDS],
     }
 )
+_NAME, _NAME_OFFSET = np.dtype("S64"), ffi.offsetof("tensor", "name")
 
 
-def tensors_at(addresses: NDArray[np.int64]) -> NDArray[np.void]:
+def tensors_at(addresses: Integers) -> NDArray[np.void]:
     """Copies of the structs."""
+    return _gathered(addresses, TENSOR)
+
+
+def names_at(addresses: Integers) -> NDArray[np.bytes_]:
+    return _gathered(addresses + _NAME_OFFSET, _NAME)
+
+
+def _gathered(addresses: Integers, dtype: np.dtype[Any]) -> NDArray[Any]:
     if not len(addresses):
-        return np.empty(0, TENSOR)
+        return np.empty(0, dtype)
     lowest = int(addresses.min())
     places = addresses - lowest
-    everywhere = np.ndarray(int(places.max()) + 1, f"V{TENSOR.itemsize}", MEMORY[lowest:], strides=(1,))
-    return everywhere[places].view(TENSOR)
+    everywhere = np.ndarray(int(places.max()) + 1, f"V{dtype.itemsize}", MEMORY[lowest:], strides=(1,))
+    return everywhere[places].view(dtype)
+
+
+def array_at(pointer: Pointer, count: int, dtype: type) -> NDArray[Any]:
+    """Not a copy."""
+    return np.frombuffer(ffi.buffer(pointer, count * np.dtype(dtype).itemsize), dtype)
+
+
+def use_counts(cgraph: Pointer) -> tuple[Integers, Integers]:
+    """The tensors of the whole graph, of which this may be a part, and how often each is a source."""
+    size = cgraph.visited.size if cgraph.use_counts else 0
+    taken = np.unpackbits(array_at(cgraph.visited.used, -(-size // 8), np.uint8), None, size, "little").view(bool)
+    return array_at(cgraph.visited.keys, size, np.int64)[taken], array_at(cgraph.use_counts, size, np.int32)[taken]
 
 
 def is_work(op: str, flags: int, ne: Iterable[int]) -> bool:
     return op not in VIEW_OPS and bool(flags & COMPUTE) and 0 not in ne
 
 
-def label_of(address: int) -> str:
+def label_of(address: int | Pointer) -> str:
     return text_of(ffi.cast("tensor *", address).name)
 
 
@@ -66,21 +87,20 @@ def type_numbered(number: int) -> Type:
     return BY_ID[number]
 
 
-def read_node(address: int, library: Library, arenas: Arenas) -> Node:
-    """One op that ggml asks about."""
+def op_of(tensor: Pointer, library: Library) -> str:
+    return library.op_name(tensor.op, ffi.buffer(tensor.op_params, 4)[:])
+
+
+def read_node(address: int | Pointer, library: Library, weighted: bool = False) -> Node:
+    """The types, shapes and parameters of one op. With `weighted`, its first source is a weight, or views one."""
     tensor = ffi.cast("tensor *", address)
-    sources = [_view(source, arenas) if source else None for source in tensor.src]
+    sources = [_view(source) if source else None for source in tensor.src]
     while sources and not sources[-1]:
         sources.pop()
-    params = ffi.buffer(tensor.op_params)[:]
-    return Node(library.op_name(tensor.op, params), _view(tensor, arenas), tuple(sources), params)
+    if weighted and sources[0]:
+        sources[0] = replace(sources[0], weight=_view(tensor.src[0].view_src or tensor.src[0]))
+    return Node(op_of(tensor, library), _view(tensor), tuple(sources), ffi.buffer(tensor.op_params)[:])
 
 
-def _view(tensor: Pointer, arenas: Arenas) -> View:
-    address = address_of(tensor.data)
-    arena = arenas.holding(address)
-    memory, offset = arenas.locate(address) if arena else (Memory(0), tensor.view_offs)
-    view = View(type_numbered(tensor.type), tuple(tensor.ne), tuple(tensor.nb), memory, offset)
-    if arena and arena.holds_weights():
-        return replace(view, weight=_view(tensor.view_src, arenas).weight if tensor.view_src else view)
-    return view
+def _view(tensor: Pointer) -> View:
+    return View(type_numbered(tensor.type), tuple(tensor.ne), tuple(tensor.nb), Memory(0), tensor.view_offs)

@@ -31,7 +31,7 @@ from ggml_gpu.validate.logits import sample_tokens
 from ggml_gpu.validate.stock import stock_model, stock_settings
 
 _ROUNDS = 3
-_CHECKED_STEPS = 8
+_CHECKED_STEPS = 4  # from the third, a token runs from commands that were recorded ahead
 _REFERENCE_PROMPT = 12
 
 
@@ -77,19 +77,15 @@ def time_model(path: Path, name: str, options: Options, threads: int, ceiling: f
     timing = ModelTiming(name, lengths)
     backend = llama_backend(options)
     profile, settings = backend.executor.target.profile, Settings(threads, lengths.depth + lengths.steps, flash="on")
-    # A stock CPU gives the bits of use_ref only on one thread, token by token.
-    checked = min(_REFERENCE_PROMPT, lengths.prompt) if profile.reference else lengths.prompt
-    with stock_model(path, profile, settings) as model, Context(model, stock_settings(profile, settings)) as context:
+    with (
+        stock_model(path, profile, settings) as stock,
+        Context(stock, stock_settings(profile, settings)) as cpu,
+        Model(path, backend) as model,
+        Context(model, settings) as context,
+    ):
         tokens = sample_tokens(model, lengths.prompt)
         tokens *= settings.context // len(tokens) + 1
-        start = time.perf_counter()
-        expected = [context.decode(tokens[:checked])]
-        middle = time.perf_counter()
-        expected += [context.decode([token]) for token in tokens[:_CHECKED_STEPS]]
-        timing.rates["CPU"] = Rates(checked / (middle - start), _CHECKED_STEPS / (time.perf_counter() - middle))
-    with Model(path, backend, repack=profile.extra_buffers) as model, Context(model, settings) as context:
-        got = [context.decode(tokens[:checked]), *(context.decode([t]) for t in tokens[:_CHECKED_STEPS])]
-        timing.differing = sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
+        _check(timing, context, cpu, tokens)
         if timing.differing:
             return timing
         time_on_gpu(timing, backend, context, tokens)
@@ -101,11 +97,35 @@ def time_model(path: Path, name: str, options: Options, threads: int, ceiling: f
     return timing
 
 
-def time_on_gpu(timing: ModelTiming, backend: Backend, context: Context, tokens: list[int]) -> None:
-    gpu, lengths = backend.executor.gpu, timing.lengths
+def _check(timing: ModelTiming, gpu: Context, cpu: Context, tokens: list[int]) -> None:
+    """Compares the logits of each work that is timed, since each has kernels of its own. It times the CPU too."""
+    lengths, seconds = timing.lengths, []
 
-    def rewind(position: int = 0) -> None:
-        context.lib.llama_memory_seq_rm(context.memory, 0, position, -1)
+    def confirm(start: int, batches: list[list[int]], skipped: int = 0) -> None:
+        """The CPU starts from a copy of the GPU's cache, `skipped` tokens into the first batch."""
+        gpu.rewind()
+        if start + skipped:
+            gpu.decode(tokens[: start + skipped])
+        cpu.restore(gpu.state())
+        if skipped:
+            gpu.rewind()
+        got = [gpu.decode(batch) for batch in batches]
+        began = time.perf_counter()
+        expected = [cpu.decode(batch) for batch in (batches[0][skipped:], *batches[1:])]
+        seconds.append(time.perf_counter() - began)
+        timing.differing += sum(compare(*pair).differing for pair in zip(expected, got, strict=True))
+
+    # A stock CPU gives the bits of use_ref only on one thread, token by token.
+    read = min(_REFERENCE_PROMPT, lengths.prompt) if cpu.settings.ubatch == 1 else lengths.prompt
+    confirm(0, [tokens[: lengths.prompt]], lengths.prompt - read)
+    steps = [[token] for token in tokens[: min(_CHECKED_STEPS, lengths.steps)]]
+    for start in (0, lengths.steps - len(steps), lengths.depth):
+        confirm(start, steps)
+    timing.rates["CPU"] = Rates(read / seconds[0], len(steps) / seconds[1])
+
+
+def time_on_gpu(timing: ModelTiming, backend: Backend, context: Context, tokens: list[int]) -> None:
+    gpu, lengths, rewind = backend.executor.gpu, timing.lengths, context.rewind
 
     def read_prompt() -> None:
         context.decode(tokens[: lengths.prompt])

@@ -79,7 +79,7 @@ def time_planning(options: Options, threads: int) -> list[PlanningTime]:
     profile, settings = backend.executor.target.profile, Settings(threads, CONTEXT, flash="on")
     with tempfile.TemporaryDirectory() as folder:
         path = synthetic.write_model(Path(folder, "model.gguf"), _SHAPE, "q4_k_m")
-        with Model(path, backend, repack=profile.extra_buffers) as model, Context(model, settings) as context:
+        with Model(path, backend) as model, Context(model, settings) as context:
             times, got = time_new_shapes(backend, context)
         with (
             stock_model(path, profile, settings) as model,

@@ -53,6 +53,9 @@ class _Shapes:
     def read(self, tensor: Tensor) -> NDArray[np.uint8]:
         return np.zeros(tensor.nbytes, np.uint8)
 
+    def expanded(self, tensor: Tensor) -> Tensor:
+        return api.cast(tensor, "f32")
+
 
 @dataclass(frozen=True)
 class Case:

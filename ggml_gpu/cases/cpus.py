@@ -1,7 +1,8 @@
 """Real CPU backends with their measured profiles, and finding one that gives another profile's bits."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from ggml_gpu.cases.measure import measurement_of
 from ggml_gpu.core.errors import OracleError, UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.cpu.profile import AVX2, NATIVE, Profile, Setup, profile_named
-from ggml_gpu.plan.reach import disagreements
+from ggml_gpu.plan.reach import disagreements, feels_threads
 
 # Nearly all of a model's work. A GPU that left these to the CPU would be of no use.
 _ESSENTIAL_OPS = ("mul_mat", "mul_mat_id", "flash_attn_ext")
@@ -44,9 +45,11 @@ class Cpu:
 
     def equalled_profile(self) -> Profile:
         if self.fault:
+            forced = [name for name in os.environ if name.startswith("GGML_CPU_")]
+            mend = f"Unset {' and '.join(forced)}" if forced else "Build it with gcc 13 or later for AVX2 or AVX-512"
             raise UnsupportedError(
-                f"the GPU cannot equal this machine's CPU: {self.fault}. Build it with gcc 13 or later for AVX2 or "
-                'AVX-512, or pin the bits of another build with --profile avx2, or profile="avx2" in Python'
+                f"the GPU cannot equal this machine's CPU: {self.fault}. {mend}, "
+                'or pin the bits of another build with --profile avx2, or profile="avx2" in Python'
             )
         return self.profile
 
@@ -60,8 +63,27 @@ class Cpu:
         """Whether it gives the profile's bits in every op."""
         return self.set_for(wanted) == wanted
 
-    def disagreements(self, nodes: Iterable[Node], wanted: Setup) -> list[str]:
-        return disagreements(nodes, wanted, self.set_for(wanted.profile))
+    def threads_for(self, asked: int) -> int:
+        """Those that it gives a program which asks for so many."""
+        self.require_fixed_threads()
+        return self.backend.granted_threads(asked)
+
+    def require_fixed_threads(self) -> None:
+        if self.backend.has_dynamic_threads:
+            raise UnsupportedError(
+                "OMP_DYNAMIC lets the machine's load choose the CPU's threads, and so its bits; unset it"
+            )
+
+    def lack_of_threads(self, wanted: Setup) -> list[str]:
+        granted = self.backend.granted_threads(wanted.threads)
+        lacking = granted != wanted.threads and not wanted.profile.reference
+        return [f"its threads (OpenMP's variables give it {granted}, not {wanted.threads})"] * lacking
+
+    def disagreements(self, nodes: Sequence[Node], wanted: Setup) -> list[str]:
+        found = disagreements(nodes, wanted, self.set_for(wanted.profile))
+        if not found and feels_threads(nodes, wanted, self.backend.granted_threads(wanted.threads)):
+            return self.lack_of_threads(wanted)
+        return found
 
     def oracle(self, wanted: Setup) -> Oracle:
         profile = wanted.profile
@@ -144,7 +166,8 @@ def oracle_for(case: Case) -> Oracle | Oracle2023:
         return Oracle2023(case.threads)
 
     def differences(cpu: Cpu) -> list[str]:
-        return [] if cpu.plays(wanted.profile) else cpu.disagreements(nodes(), wanted)
+        is_equal = cpu.plays(wanted.profile) and not cpu.lack_of_threads(wanted)
+        return [] if is_equal else cpu.disagreements(nodes(), wanted)
 
     return first_agreeing(local_cpus(wanted.profile), wanted.profile, differences).oracle(wanted)
 

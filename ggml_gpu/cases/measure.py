@@ -30,7 +30,7 @@ from ggml_gpu.version import __version__
 log = logging.getLogger(__name__)
 
 # These can change a build's paths, the threads that it can have, and which of its versions libm runs.
-_VARIABLES = ("GGML_CPU_", "OMP_THREAD_LIMIT", "GLIBC_TUNABLES")
+_VARIABLES = ("GGML_CPU_", "OMP_THREAD_LIMIT", "OMP_MAX_ACTIVE_LEVELS", "GLIBC_TUNABLES")
 _MAX_THREADS = 4
 _RESULT = "= "
 _CRASHES = ("SIGILL", "SIGSEGV", "SIGBUS", "SIGFPE", "SIGABRT")
@@ -44,7 +44,8 @@ class Measurement(NamedTuple):
 
 
 def _failed(why: str) -> Measurement:
-    return Measurement(replace(AVX2, foreign=frozenset(OPS)), why)
+    # A lookup copies, or multiplies by a block's scales exactly, so no build can give it other bits.
+    return Measurement(replace(AVX2, foreign=frozenset(OPS) - {"get_rows"}), why)
 
 
 def measurement_of(cpu: CpuBackend) -> Measurement:
@@ -109,7 +110,7 @@ def confirming_cases(profile: Profile) -> list[Case]:
 def _unconfirmed(cpu: CpuBackend, profile: Profile, tell: Tell) -> set[str]:
     """The ops in which the CPU differs from the profile, and any that no case could show."""
     foreign, confirmed, suspects = set(profile.foreign), set[str](), []
-    threads = cpu.claim_threads(_MAX_THREADS)
+    threads = cpu.granted_threads(_MAX_THREADS)
     for case in confirming_cases(profile):
         tell(case.title)
         # Few results depend on the threads, and spare threads that spin would take most of a small machine's time.

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from ggml_gpu.backend.launch import launch
+from ggml_gpu.backend.plugin import WHERE_TO_GET_ONE
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.cli import options, output
 from ggml_gpu.core.errors import UnsupportedError
@@ -17,7 +18,7 @@ def exec(
     repack: options.Repack = True,
     fuse: options.Fuse = True,
     check: Annotated[
-        bool, typer.Option("--check", help="Repeat each node on the CPU, and fail if a bit differs.")
+        bool, typer.Option("--check", help="Repeat each node on the CPU, and fail if a bit differs, fused or not.")
     ] = False,
     report: Annotated[
         typer.FileTextWrite | None, typer.Option(help="Write what happened to this JSON file.", lazy=False)
@@ -27,17 +28,20 @@ def exec(
     status, journal = launch(
         command, "ggml_gpu.hosts.llama.host:LLAMA", Options(profile, threads, adapter, repack, fuse, check)
     )
+    tally = journal.tally
     if report:
-        json.dump(vars(journal) | {"status": status}, report, indent=2)
-    if not journal.loaded and status >= 0:
-        raise UnsupportedError(
-            f"{command[0]} never loaded the plug-in, so nothing ran on the GPU; "
-            "it must be built on ggml 1.0.0 with GGML_BACKEND_DL=ON, and call ggml_backend_load_all"
-        )
+        counts = {"checked": tally.on_gpu if check else {}} | vars(tally)
+        messages = {"errors": journal.refusals + journal.errors, "differences": journal.differences}
+        outcome = {"loaded": bool(journal.profile), "profile": journal.profile, "computed": bool(tally.on_gpu)}
+        json.dump(outcome | messages | counts | {"status": status}, report, indent=2)
+    if journal.refusals:
+        raise UnsupportedError(f"{command[0]} was stopped: {journal.refusals[0]}")
+    if not journal.profile and status >= 0:
+        raise UnsupportedError(f"{command[0]} never loaded the plug-in, as it used no ggml. {WHERE_TO_GET_ONE}")
+    if tally:
+        output.remark(f"ggml-gpu: {tally}")
     if check:
-        output.remark(
-            f"ggml-gpu: {journal.checked.total():,} nodes equal the CPU's; {len(journal.differences):,} differ"
-        )
-    if not journal.computed and not journal.errors and status == 0:
+        output.remark(f"ggml-gpu: {tally.on_gpu.total():,} nodes equal the CPU's; {len(journal.differences):,} differ")
+    if not tally.on_gpu and not journal.errors and status == 0:
         output.remark("ggml-gpu: the program gave the GPU no work")
     raise typer.Exit(1 if journal.differences else 2 if journal.errors else status if status >= 0 else 128 - status)

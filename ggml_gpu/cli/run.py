@@ -52,6 +52,9 @@ def run(
         require_writable(receipt, [*header.paths, file])
     backend = llama_backend(wholly_on_gpu(libllama.library(), wanted))
     announce(backend)
+    if not backend.executor.target.profile.reference:
+        settings = replace(settings, threads=backend.cpu.threads_for(threads))
+    before = backend.tally.copy()
     with output.working("Loading the model"):
         loaded = Model(path, backend, repack=repack)
     with loaded:
@@ -65,12 +68,14 @@ def run(
             if receipt:
                 with output.working("Hashing the model"):
                     write_receipt(receipt, receipt_of(generation, context, sampling, repack, model, path))
+    tally = backend.tally.since(before)
     if as_json:
         speed = {"prompt_tokens_per_second": generation.prompt_rate, "tokens_per_second": generation.rate}
-        bits = {"profile": backend.profile, "threads": threads, "digest": generation.digest}
+        bits = {"profile": backend.profile, "threads": settings.threads, "digest": generation.digest} | vars(tally)
         output.print_json({"text": written, "prompt": generation.prompt, "tokens": generation.tokens} | speed | bits)
         return
+    output.remark(str(tally))
     read = f"{len(generation.prompt)} prompt tokens at {generation.prompt_rate:.4g} tok/s"
     rate = f" at {generation.rate:.4g} tok/s" if generation.rate else ""
     output.remark(f"{read}; {len(generation.tokens)} generated{rate}")
-    output.remark(f"profile {backend.profile}, {threads} threads, logits digest {generation.digest}")
+    output.remark(f"profile {backend.profile}, {settings.threads} threads, logits digest {generation.digest}")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ggml_gpu.core.errors import ArgumentError
 from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.view import View
 
@@ -20,6 +21,9 @@ class Engine(Protocol):
         """Raises UnsupportedError unless the device can compute the node exactly."""
 
     def read(self, tensor: "Tensor") -> NDArray[np.uint8]: ...
+
+    def expanded(self, tensor: "Tensor") -> "Tensor":
+        """As f32."""
 
 
 @dataclass(eq=False)
@@ -100,7 +104,15 @@ class Tensor:
         return self.device.read(self).tobytes()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.numpy(), dtype)
+        """The values. A type that NumPy lacks comes as float32, as ggml expands it."""
+        if copy is False:
+            raise ValueError("a tensor lies on the GPU, so an array of it is always a copy")
+        return np.asarray((self if self.view.type.dtype else self.device.expanded(self)).numpy(), dtype)
+
+    def __bool__(self) -> bool:
+        if self.view.elements != 1:
+            raise ArgumentError(f"a tensor of shape {self.shape} is neither true nor false; ask np.any or np.all")
+        return bool(np.asarray(self))
 
     def __repr__(self) -> str:
         return f"Tensor(type={self.type!r}, shape={self.shape})"

@@ -8,12 +8,12 @@ from ggml_gpu.core.graph import Node
 from ggml_gpu.core.types import F16, F32
 from ggml_gpu.core.view import View
 from ggml_gpu.cpu import amx
+from ggml_gpu.cpu.extra_buffers import REPACKED_ROWS, holder
 from ggml_gpu.cpu.orders import BlockOrder, Order, ThreadOrder
 from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
 
 _HADAMARD = ENUMS["hint"].index("src0_is_hadamard")
-_REPACKED_ROWS = 8  # rows that repack interleaves
 MIN_TILED_COLUMNS = 8  # for the CPU's tiled path
 
 
@@ -29,8 +29,7 @@ def takes_transform(node: Node, cpu: Setup) -> bool:
     _, hint = node.unpack("2i")
     weight = node.source(0).weight
     follows_hints = cpu.profile.modern and not cpu.profile.reference
-    is_held = weight and (amx.holds(weight, cpu) or _is_repacked(weight, cpu))
-    return follows_hints and hint == _HADAMARD and not is_held
+    return follows_hints and hint == _HADAMARD and not (weight and holder(weight, "mul_mat", cpu))
 
 
 def cpu_paths(a: View, b: View, cpu: Setup) -> list[Path]:
@@ -83,7 +82,7 @@ def _float_paths(a: View, b: View, cpu: Setup) -> list[Path]:
 def _block_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     require(b.type == F32, "the second operand must be f32")
     kind, columns = WEIGHT_TYPES[a.type.name], b.ne[1]
-    if kind.repack_step and a.weight and _is_repacked(a.weight, cpu):
+    if kind.repack_step and a.weight and holder(a.weight, "mul_mat", cpu):
         _check_repacked(a, b, a.weight)
         rows, fours = range(a.ne[1]), columns // 4 * 4
         return [
@@ -99,21 +98,9 @@ def _block_paths(a: View, b: View, cpu: Setup) -> list[Path]:
     return _whole("vec_dot", BlockOrder("vec_dot", kind.step), a, b)
 
 
-def repacks(weight: View, cpu: Setup) -> bool:
-    """Whether the CPU repacks matrices of this weight's type and height."""
-    kind = WEIGHT_TYPES.get(weight.type.name)
-    if not (kind and kind.repack_step and cpu.repack and cpu.profile.repack):
-        return False
-    return (cpu.profile.isa == "avx512" or not kind.repack_needs_avx512) and weight.ne[1] % _REPACKED_ROWS == 0
-
-
-def _is_repacked(weight: View, cpu: Setup) -> bool:
-    return repacks(weight, cpu) and weight.ne[2:] == (1, 1)
-
-
 def _check_repacked(a: View, b: View, weight: View) -> None:
     """Refuses what makes the CPU abort, or read a repacked weight or its partner at the wrong places."""
-    whole_groups = (a.offset - weight.offset) % (_REPACKED_ROWS * weight.nb[1]) == 0 and a.ne[1] % _REPACKED_ROWS == 0
+    whole_groups = (a.offset - weight.offset) % (REPACKED_ROWS * weight.nb[1]) == 0 and a.ne[1] % REPACKED_ROWS == 0
     require(
         whole_groups and a.ne[0] == weight.ne[0] and a.nb[1] == weight.nb[1] and a.ne[2:] == (1, 1),
         "the CPU repacks this weight, so a view of it must be whole groups of 8 rows; or use Device(repack=False)",

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from ggml_gpu.core.errors import require
 from ggml_gpu.core.graph import Node
-from ggml_gpu.cpu.mul_mat import MIN_TILED_COLUMNS, repacks
+from ggml_gpu.cpu.extra_buffers import holder
+from ggml_gpu.cpu.mul_mat import MIN_TILED_COLUMNS
 from ggml_gpu.cpu.orders import BlockOrder, LaneOrder
 from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.cpu.quants import WEIGHT_TYPES
@@ -31,7 +32,7 @@ def cpu_shares(node: Node, cpu: Setup) -> list[Share]:
         return [Share(cpu.profile.dot[a.type.name])]
     require(a.type.name in WEIGHT_TYPES, f"ggml has no product for {a.type.name} weights")
     kind = WEIGHT_TYPES[a.type.name]
-    if a.weight and a.weight.ne[2] > 1 and a.weight.ne[3] == 1 and repacks(a.weight, cpu):
+    if a.weight and holder(a.weight, node.op, cpu):
         aligned = all(at % a.weight.nb[2] == 0 for at in (a.offset - a.weight.offset, a.nb[2]))
         whole = aligned and (a.ne[:2], a.nb[1]) == (a.weight.ne[:2], a.weight.nb[1])
         require(

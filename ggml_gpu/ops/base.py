@@ -84,6 +84,7 @@ def apply(op: str, out: View, dimensions: int, *sources: Tensor | None, params: 
     expect_tensors(op, *given)
     device = given[0].device
     expect(all(source.device is device for source in given), f"{op}: the tensors belong to different devices")
-    node = Node(op, out, tuple(source.view if source else None for source in sources), params.ljust(64, b"\0"))
+    views = tuple(None if source is None else source.view for source in sources)
+    node = Node(op, out, views, params.ljust(64, b"\0"))
     device.check(node)
     return Tensor(device, out, dimensions, Work(node, [source.work for source in given]))

@@ -1,6 +1,7 @@
 """Which of a profile's traits a node reaches: those that change its plan. So no list of them can go out of date."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ggml_gpu.core.graph import Graph, Node
 from ggml_gpu.core.hardware import Hardware
@@ -60,6 +61,12 @@ def disagreements(nodes: Iterable[Node], wanted: Setup, actual: Profile) -> list
                 f"{TRAITS[name].about} ({actual.word(name)}, not {profile.word(name)})" for name in alone or unlike
             }
     return sorted(found)
+
+
+def feels_threads(nodes: Iterable[Node], wanted: Setup, threads: int) -> bool:
+    """Whether the nodes may get other bits from this many threads."""
+    other = replace(wanted, threads=threads)
+    return other != wanted and any(_plan(n, wanted, wanted.profile) != _plan(n, other, wanted.profile) for n in nodes)
 
 
 def _with_trait(profile: Profile, name: str, source: Profile) -> Profile:

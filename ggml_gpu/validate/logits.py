@@ -9,9 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.backend.registration import Options, chosen_profile
-from ggml_gpu.backend.tensors import is_work
-from ggml_gpu.bridge.ggml.abi import Pointer, text_of
-from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.cases.inputs import Inputs
 from ggml_gpu.core.compare import Comparison, compare
 from ggml_gpu.hosts.llama import libllama, text
@@ -72,20 +69,9 @@ def compare_model(
     ):
         expected = list(script(context))
 
-    nodes: Counter[str] = Counter()
-
-    def count(tensor: Pointer, ask: bool, _: Pointer) -> bool:
-        """It asks to see no node, so the graphs run whole."""
-        op = text_of(model.lib.ggml_op_desc(tensor)).lower()
-        nodes[op] += is_work(op, tensor.flags, tensor.ne)
-        return False
-
     backend = llama_backend(replace(options, profile=profile.name))
-    before = backend.on_gpu.copy()
-    with (
-        Model(path, backend, repack=options.repack and profile.extra_buffers, gpu_layers=gpu_layers) as model,
-        Context(model, settings, callback("eval_callback", count)) as context,
-    ):
+    before = backend.tally.copy()
+    with Model(path, backend, gpu_layers=gpu_layers) as model, Context(model, settings) as context:
         steps = [compare(*pair) for pair in zip(expected, script(context), strict=True)]
-    on_gpu = backend.on_gpu - before
-    return ModelComparison(steps, on_gpu, nodes - on_gpu)
+    tally = backend.tally.since(before)
+    return ModelComparison(steps, tally.on_gpu, tally.on_cpu)

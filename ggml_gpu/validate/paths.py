@@ -1,11 +1,10 @@
 """The path that a stock CPU takes for a node of llama.cpp's graph, as the planner knows it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
-from ggml_gpu.backend.arenas import Arenas
 from ggml_gpu.backend.tensors import read_node
-from ggml_gpu.bridge.ggml.abi import Pointer, address_of
+from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.bridge.ggml.library import WEIGHTS
 from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.core.graph import Node
 from ggml_gpu.cpu.attention import cpu_path
@@ -13,7 +12,6 @@ from ggml_gpu.cpu.mul_mat import cpu_paths, takes_transform
 from ggml_gpu.cpu.profile import Setup
 from ggml_gpu.hosts.llama import libllama
 
-_WEIGHTS = 1  # a buffer's usage
 _SPLITS = "attention splits its keys by thread count from token 257, when the padded cache has 512 cells"
 _PRODUCTS = {
     "vec_dot": "one dot product at a time",
@@ -33,11 +31,8 @@ class Way(NamedTuple):
 
 def node_of(tensor: Pointer) -> Node:
     """The types, shapes and parameters of a node on any device."""
-    node = read_node(address_of(tensor), libllama.library(), Arenas())
     first = tensor.src[0]
-    if first and first.buffer and first.buffer.usage == _WEIGHTS:
-        return replace(node, sources=(replace(node.source(0), weight=node.source(0)), *node.sources[1:]))
-    return node
+    return read_node(tensor, libllama.library(), bool(first and first.buffer and first.buffer.usage == WEIGHTS))
 
 
 def way_of(node: Node, cpu: Setup, column: int = 0) -> Way | None:

@@ -30,7 +30,7 @@ class Side:
     layers: int = -1  # on the device; the others stay on the CPU
 
     def resolved(self) -> "Side":
-        """With the profile and settings that it will have. Loading any side may change the default profile."""
+        """With the profile and settings that it will have."""
         library = libllama.library()
         if self.device not in (GPU, CPU):
             _other_device(self.device)
@@ -39,11 +39,12 @@ class Side:
             return self
         profile = chosen_or_nearest(library, self.options)
         settings = stock_settings(profile, self.settings) if self.device == CPU else self.settings
+        if not (self.options.threads or profile.reference):
+            settings = replace(settings, threads=cpus.loaded_cpu(library).threads_for(settings.threads))
         options = replace(self.options, profile=profile.name, repack=self.options.repack and profile.extra_buffers)
         return replace(self, options=options, settings=settings)
 
     def load(self, path: Path) -> Model:
-        """Make the model's contexts before loading another side, which may put in another CPU backend."""
         options = self.options
         if self.device != CPU:
             device = llama_backend(options) if self.device == GPU else _other_device(self.device)

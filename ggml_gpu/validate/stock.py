@@ -29,16 +29,16 @@ def stock_model(path: Path, profile: Profile, settings: Settings, repack: bool =
     nodes: list[Node] = []
 
     def differences(cpu: Cpu) -> list[str]:
-        if cpu.plays(profile):
-            return []
+        # A short prompt would not show where threads matter.
+        if (lacking := cpu.lack_of_threads(wanted)) or cpu.plays(profile):
+            return lacking
         if not nodes:  # any CPU shows the same graphs
             with Model(path, repack=False) as model:
                 nodes.extend(_sample_nodes(model, settings, _SAMPLE_TOKENS))
         return cpu.disagreements(nodes, wanted)
 
     candidates = chain(cpus.shipped_cpus(library, profile), local_cpus(profile))
-    cpus.use_cpu(library, first_agreeing(candidates, profile, differences))
-    return Model(path, repack=wanted.repack)
+    return Model(path, repack=wanted.repack, cpu=first_agreeing(candidates, profile, differences).backend)
 
 
 def stock_settings(profile: Profile, settings: Settings) -> Settings:

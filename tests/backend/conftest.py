@@ -6,18 +6,16 @@ import textwrap
 import pytest
 
 from ggml_gpu.api.executor import Executor
-from ggml_gpu.backend import cpus
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml import builds
-from ggml_gpu.cases.cpus import stock_cpu
-from ggml_gpu.hosts.llama import libllama
 from ggml_gpu.hosts.llama.host import llama_backend
+from tools.build_oracles import LLAMA_CPP_TARGETS
 
 
 @pytest.fixture(scope="session")
 def programs():
     """The folder of llama.cpp's own programs, built with loadable backends."""
-    return builds.llama_cpp("llama-bench", "llama-server", "ggml-rpc-server", "test-backend-ops")
+    return builds.llama_cpp(*LLAMA_CPP_TARGETS)
 
 
 @pytest.fixture
@@ -44,8 +42,6 @@ def python(device, tiny_model):
 @pytest.fixture
 def discrete_backend(new_backends, discrete_gpu, monkeypatch):
     """The backend of Options("avx2"), with the kernels that an NVIDIA GPU gets."""
-    # As a stock run will. Another CPU would get another backend.
-    cpus.use_cpu(libllama.library(), stock_cpu("avx2"))
     backend = llama_backend(Options("avx2"))
     discrete = Executor(discrete_gpu, backend.executor.arithmetic).target
     monkeypatch.setattr(backend.executor, "target", discrete)

@@ -77,8 +77,8 @@ def test_tiled_products_that_the_environment_turns_off_are_followed(python):
     assert done.returncode == 0 and "+no-tiled" in done.stdout, done.stderr
 
 
-@pytest.mark.parametrize(("op", "moved"), [("rope", True), ("flash_attn_ext", False), ("set_rows", False)])
-def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
+@pytest.mark.parametrize("op", ["rope", "flash_attn_ext", "set_rows"])
+def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op):
     done = python(f"""
         expected = logits(load(0, flash_attn=True))
         backend = gg.register()
@@ -86,7 +86,7 @@ def test_an_op_that_we_lack_falls_back_on_the_profiles_cpu(python, op, moved):
         assert (logits(load(flash_attn=True)) == expected).all()
         print(backend.on_gpu[{op!r}], bool(backend.on_host[{op!r}]), bool(backend.on_gpu))
     """)
-    assert done.stdout.split() == ["0", str(not moved), "True"], done.stderr
+    assert done.stdout.split() == ["0", "True", "True"], done.stderr
 
 
 def test_an_op_that_we_lack_is_named_if_the_cpu_is_not_the_profile(python):

@@ -139,7 +139,7 @@ def test_another_backends_fault(diff, faulty_attention):
     registry = llama_backend(Options("avx2")).registry
     library.declared.ggml_backend_register(registry)
     try:
-        report = diff(CPU, "ggml-gpu:threads=1", *SHORT, "--isolate")
+        report = diff(f"{CPU},repack=off", "ggml-gpu:threads=1,repack=off", *SHORT, "--isolate")
     finally:
         cpus.unregister(library, registry)
     assert {node["op"] for node in report["worst"]} == {"flash_attn_ext"}

@@ -100,7 +100,7 @@ def test_another_order_of_sums_is_noticed(case, gpu, arithmetic, reordered_sums)
 
 
 def test_another_size_of_batch_is_noticed(gpu, arithmetic, monkeypatch):
-    monkeypatch.setattr(convolution, "_WORK_BUFFER", 15 << 20)
+    monkeypatch.setattr(convolution, "WORK_BUFFER", 15 << 20)
     assert 0 < differing(convolutions.single_last_patch("avx2"), gpu, arithmetic) <= 4
 
 

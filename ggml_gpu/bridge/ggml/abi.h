@@ -73,8 +73,15 @@ typedef struct backend {
     int (*graph_compute)(struct backend *, cgraph *);
     void *event_record, *event_wait, *graph_optimize;
     void *device;
-    intptr_t threads;  // the context
+    void *context;
 } backend;
+
+// The op_params of GGML_OP_CUSTOM.
+typedef struct {
+    void (*function)(tensor *, int thread, int threads, void *data);
+    int tasks;
+    void *data;
+} custom_op;
 
 typedef struct {
     const char *name, *description;
@@ -167,6 +174,9 @@ void ggml_backend_unload(void *registry);
 // The C library.
 typedef struct { const char *file; void *base; const char *symbol; void *address; } dl_info;
 int dladdr(const void *, dl_info *);
+typedef struct { uintptr_t base; const char *name; uintptr_t *dynamic; } link_map;
+int dlinfo(void *handle, int request, link_map **);
+int mprotect(void *, size_t, int);
 
 // The CPU backend's own library.
 void *ggml_backend_cpu_reg(void);

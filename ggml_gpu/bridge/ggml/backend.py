@@ -1,6 +1,7 @@
 """A loaded CPU backend of the real ggml, and all that decides its bits."""
 
 import ctypes
+import functools
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,27 +29,41 @@ class CpuBackend:
 
     @staticmethod
     def loaded_by(library: Library) -> "CpuBackend":
-        """The one on ggml's list, which models will get."""
+        """The one on ggml's list. A proxy there has the one that it replaced as its context."""
         registry = library.declared.ggml_backend_reg_by_name(b"CPU")
         if not registry:
             raise UnsupportedError("ggml has loaded no CPU backend")
-        return CpuBackend(library, registry)
+        return CpuBackend(library, ffi.cast("registry *", registry).context or registry)
 
     @property
     def path(self) -> Path:
         return file_holding(self.registry) or self.library.path
 
+    @functools.cached_property
+    def device(self) -> Pointer:
+        return ffi.cast("device *", self.library.declared.ggml_backend_reg_dev_get(self.registry, 0))
+
     def oracle(self, threads: int, repack: bool, reference: bool = False) -> Oracle:
+        self.fix_threads()
         return Oracle(self.library, self.registry, threads, repack, reference)
 
-    def claim_threads(self, wanted: int) -> int:
-        """Keeps OpenMP from giving the calling thread's graphs fewer threads. Gives how many they can have."""
-        openmp = ctypes.CDLL(str(self.path))
-        if not hasattr(openmp, "omp_get_thread_limit"):
-            return wanted
-        openmp.omp_set_dynamic(0)
-        openmp.omp_set_max_active_levels(1)
-        return min(wanted, int(openmp.omp_get_thread_limit()))
+    @functools.cached_property
+    def _openmp(self) -> ctypes.CDLL | None:
+        library = ctypes.CDLL(str(self.path))
+        return library if hasattr(library, "omp_get_dynamic") else None
+
+    @property
+    def has_dynamic_threads(self) -> bool:
+        """Whether OpenMP was told to choose their number by the machine's load."""
+        return bool(self._openmp and _was_dynamic(ctypes.cast(self._openmp.omp_get_dynamic, ctypes.c_void_p).value))
+
+    def fix_threads(self) -> None:
+        """Keeps the load from deciding how many threads the calling thread's graphs get."""
+        if self.has_dynamic_threads and self._openmp:
+            self._openmp.omp_set_dynamic(0)
+
+    def granted_threads(self, wanted: int) -> int:
+        return _granted_threads(self, wanted)
 
     def files(self) -> list[Path]:
         """Those that hold its arithmetic: its own, ggml-base with the quantizers, and whatever supplies libm."""
@@ -62,3 +77,14 @@ class CpuBackend:
         flags = re.findall(r"^flags.*", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[:1]
         with self.oracle(1, True) as oracle:
             return flags + [text_of(self.library.declared.ggml_backend_buft_name(one)) for one in oracle.extra_types()]
+
+
+@functools.cache
+def _was_dynamic(omp_get_dynamic: int) -> bool:
+    return bool(ffi.cast("int(*)(void)", omp_get_dynamic)())
+
+
+@functools.cache
+def _granted_threads(cpu: CpuBackend, wanted: int) -> int:
+    with cpu.oracle(wanted, False) as oracle:
+        return oracle.granted_threads()

@@ -47,6 +47,23 @@ def callback(
     return immortal(ffi.callback(signature, entry, onerror=_fatal))
 
 
+def fill(
+    table: Any,
+    failure: Any = FATAL,
+    report: Callable[[BaseException], object] = lambda error: None,
+    **slots: Callable[..., Any],
+) -> Any:
+    """Puts callbacks in the slots of one of ggml's tables."""
+    for slot, function in slots.items():
+        setattr(table, slot, callback(ffi.typeof(getattr(table, slot)), function, failure, report))
+    return table
+
+
+def new_table(kind: str, like: Any = None) -> Any:
+    """An empty one, or a copy."""
+    return immortal(ffi.new(f"{kind} *", ffi.cast(f"{kind} *", like)[0] if like else None))
+
+
 def _fatal(kind: object, error: BaseException, traceback: object) -> None:
     try:
         log.error("ggml-gpu: error: %s", describe(error))

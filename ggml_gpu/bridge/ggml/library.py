@@ -10,10 +10,13 @@ from typing import Any
 
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi, text_of
 from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.bridge.ggml.linking import function_in
 from ggml_gpu.core.errors import UnsupportedError
 
 VERSION = "1.0.0"
 VIEW_OPS = frozenset({"none", "view", "reshape", "permute", "transpose"})
+INPUT, OUTPUT, COMPUTE = 1, 2, 16  # flags of a tensor
+WEIGHTS, TRANSIENT = 1, 2  # usages of a buffer. ggml calls the second COMPUTE
 
 _log_listeners: list[Callable[[int, str], object]] = []
 
@@ -57,7 +60,7 @@ class Library:
         return self._op_numbers[name]
 
     def _function(self, name: str, signature: str) -> Pointer:
-        return ffi.cast(signature, ctypes.cast(self._symbols[name], ctypes.c_void_p).value or 0)
+        return function_in(self._symbols, name, signature)
 
     def extension(self, registry: Pointer, name: str, signature: str) -> Pointer:
         """A function that a backend offers beside its tables, or NULL."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.library import VIEW_OPS, Library
+from ggml_gpu.bridge.ggml.threads import count_threads
 from ggml_gpu.core.arrays import layout_of
 from ggml_gpu.core.enums import ENUMS, ROPE_MODES, SCALE_FLAGS
 from ggml_gpu.core.errors import OracleError
@@ -131,6 +132,9 @@ class Oracle:
     def _compute(self, graph: Pointer) -> None:
         if self._lib.ggml_backend_graph_compute(self._backend, graph):
             raise OracleError("the real ggml failed to compute a graph")
+
+    def granted_threads(self) -> int:
+        return count_threads(self._library, self._compute)
 
     def read(self, tensor: Pointer) -> NDArray[Any]:
         """The flat elements of a contiguous tensor."""

@@ -1,15 +1,29 @@
 """llama.cpp as the backend's host, and `register` for llama_cpp."""
 
+import atexit
+import functools
+import logging
+import re
+
 from ggml_gpu.backend.host import Host
-from ggml_gpu.backend.registration import Options, announce, backend_for, remove_other_devices
-from ggml_gpu.backend.tables import Backend
+from ggml_gpu.backend.plugin import backend_of_exec
+from ggml_gpu.backend.registration import Options, announce, backend_for, clear_the_way
+from ggml_gpu.backend.tables import NAME, Backend
 from ggml_gpu.hosts import rpc
 from ggml_gpu.hosts.llama import libllama
+from ggml_gpu.hosts.llama.invariance import admission
+
+log = logging.getLogger(__name__)
+
+# A projector's names start with the letter of its medium.
+_MODEL_WEIGHT = re.compile(r"((enc|dec)\.)?(blk\.\d|output|token_embd|cls).*(?<!\.lora_[ab])")
 
 LLAMA = Host(
-    probed_ops=frozenset({"flash_attn_ext", "dsv4_hc_pre", "dsv4_hc_comb", "dsv4_hc_post", "top_k_mask"}),
     kept_backends=frozenset({rpc.BACKEND}),
     is_remote=rpc.is_remote,
+    is_server=rpc.is_server,
+    is_model_weight=lambda name: bool(_MODEL_WEIGHT.fullmatch(name)),
+    admission=admission,
 )
 
 
@@ -28,12 +42,20 @@ def register(
 ) -> Backend:
     """Makes `llama_cpp.Llama(path, n_gpu_layers=-1)` run here, from now on.
 
-    The profile is by default that of llama_cpp's CPU backend, and the threads are those that llama.cpp uses.
-    Turn `repack` off to equal a CPU run with `use_extra_bufts` off.
+    The profile is by default that of llama_cpp's CPU backend, and the threads are those that its CPU gets.
+    They hold for the layers that stay on the CPU too. With `repack` off, no weight is repacked, whatever a model asks.
     """
-    library = libllama.library()
-    backend = llama_backend(Options(profile, threads, adapter, repack, fuse))
-    remove_other_devices(library, LLAMA)
+    library, options = libllama.library(), Options(profile, threads, adapter, repack, fuse)
+    if started := backend_of_exec(library, options):
+        return started
+    backend = llama_backend(options)
+    clear_the_way(library, backend)
     library.declared.ggml_backend_register(backend.registry)
     announce(backend)
+    _report_at_exit(backend)
     return backend
+
+
+@functools.cache
+def _report_at_exit(backend: Backend) -> None:
+    atexit.register(lambda: log.warning("%s: %s", NAME, backend.tally) if backend.tally else None)

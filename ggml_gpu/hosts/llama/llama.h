@@ -69,10 +69,14 @@ float *llama_get_embeddings_seq(void *context, int32_t sequence);
 size_t llama_state_get_size(void *context);
 size_t llama_state_get_data(void *context, void *, size_t);
 size_t llama_state_set_data(void *context, const void *, size_t);
+size_t llama_state_seq_get_size(void *context, int32_t sequence);
+size_t llama_state_seq_get_data(void *context, void *, size_t, int32_t sequence);
+size_t llama_state_seq_set_data(void *context, const void *, size_t, int32_t sequence);
 
 void *llama_get_memory(void *context);
 void llama_memory_clear(void *memory, bool data);
 bool llama_memory_seq_rm(void *memory, int32_t sequence, int32_t start, int32_t stop);
+void llama_memory_seq_cp(void *memory, int32_t source, int32_t target, int32_t start, int32_t stop);
 int32_t llama_memory_seq_pos_max(void *memory, int32_t sequence);
 void llama_memory_seq_add(void *memory, int32_t sequence, int32_t start, int32_t stop, int32_t shift);
 
@@ -98,3 +102,14 @@ void *llama_sampler_init_top_p(float, size_t keep);
 void *llama_sampler_init_min_p(float, size_t keep);
 void *llama_sampler_init_temp(float);
 void *llama_sampler_init_penalties(int32_t tokens, int32_t last, float repeat, float frequency, float presence);
+
+// What cells.py reads of libllama's C++, as libstdc++ lays it out.
+
+typedef struct { char *start, *stop, *capacity; } vector;
+typedef struct { char before[56]; vector positions, places; } kv_cells;
+typedef struct { tensor *mask, *rows; } attention_mask;
+typedef struct {
+    uint32_t equal_sequences, n_tokens, n_sequence_tokens, n_sets, n_sequences, n_positions;
+    void *before[6];
+    int32_t **sequences;
+} ubatch;

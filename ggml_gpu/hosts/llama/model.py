@@ -9,8 +9,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ggml_gpu.backend.cpus import using_cpu
 from ggml_gpu.backend.tables import Backend
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
+from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.core.errors import ArgumentError, DeviceError, FileError, UnsupportedError
 from ggml_gpu.core.types import type_named
@@ -35,6 +37,7 @@ class Settings:
     cache_type: str = "f16"
     sequences: int = 1
     unified: bool = False  # whether the sequences share one cache
+    ring: bool = False  # whether a sliding window's cache is just long enough, and wraps
 
     def __post_init__(self) -> None:
         checked_threads(self.threads)
@@ -47,21 +50,31 @@ class Settings:
 
 
 class Model:
-    """A model on a Backend, on other ggml devices (one, or a list), or with None on the CPU. Use it in `with`."""
+    """A model on a Backend, on other ggml devices (one, or a list), or with None on the CPU. Use it in `with`.
+
+    Without a Backend, nothing stands between llama.cpp and its CPU backend, which is `cpu` or else its own.
+    """
 
     def __init__(
-        self, path: Path, device: Backend | Pointer = None, *, repack: bool = True, gpu_layers: int = -1
+        self,
+        path: Path,
+        device: Backend | Pointer = None,
+        *,
+        repack: bool = True,
+        gpu_layers: int = -1,
+        cpu: CpuBackend | None = None,
     ) -> None:
         header = read_header(path)  # whose messages are better than llama.cpp's
         self.metadata = header.metadata
         self.backend: Backend | None = None if device is None or isinstance(device, ffi.CData | list) else device
         self.lib = library().declared
+        self.cpu_registry = (self.backend.proxy if self.backend else cpu or CpuBackend.loaded_by(library())).registry
         params = self.lib.llama_model_default_params()
         chosen = [self.backend.device] if self.backend else [] if device is None else device
         devices = ffi.new("void *[]", [*(chosen if isinstance(chosen, list) else [chosen]), ffi.NULL])
         params.devices, params.use_extra_bufts = devices, repack
         params.n_gpu_layers = 0 if device is None else gpu_layers
-        with self.calling() as cause:
+        with self.calling() as cause, using_cpu(library(), self.cpu_registry):
             self.handle = self.lib.llama_model_load_from_file(bytes(header.paths[0]), params)
             if not self.handle:
                 raise FileError(f"llama.cpp cannot load {path}: {cause()}")
@@ -92,7 +105,7 @@ class Model:
 
         with library().logging_to(lambda level, text: errors.append(text) if level == _ERROR else None, "llama"):
             if self.backend:
-                with self.backend.reporting_to(failures.append):
+                with self.backend.client.reporting_to(failures.append):
                     yield cause
             else:
                 yield cause
@@ -110,9 +123,10 @@ class Context:
         params.n_batch = settings.ubatch * max(params.n_batch // settings.ubatch, 1)
         params.n_threads = params.n_threads_batch = settings.threads
         params.flash_attn_type, params.kv_unified = FLASH[settings.flash], settings.unified
+        params.swa_full = not settings.ring
         params.type_k = params.type_v = type_named(settings.cache_type).id
         params.embeddings, params.cb_eval = model.embeds, watch
-        with model.calling() as cause:
+        with model.calling() as cause, using_cpu(library(), model.cpu_registry):
             self.handle = self.lib.llama_init_from_model(model.handle, params)
             if not self.handle:
                 raise UnsupportedError(f"llama.cpp cannot make a context: {cause()}")
@@ -154,6 +168,21 @@ class Context:
             self._compute(self.lib.llama_decode, part, every, last, sequences[start : start + size])
             for index in range(len(part)) if every else [-1] * last:
                 yield self.lib.llama_get_logits_ith(self.handle, index)
+
+    def rewind(self, position: int = 0) -> None:
+        """Forgets the first sequence from there on."""
+        self.lib.llama_memory_seq_rm(self.memory, 0, position, -1)
+
+    def state(self) -> NDArray[np.uint8]:
+        with self.model.calling():
+            state = np.empty(self.lib.llama_state_get_size(self.handle), np.uint8)
+            return state[: self.lib.llama_state_get_data(self.handle, ffi.from_buffer(state), len(state))]
+
+    def restore(self, state: NDArray[np.uint8]) -> None:
+        with self.model.calling() as cause:
+            self.lib.llama_memory_clear(self.memory, False)
+            if self.lib.llama_state_set_data(self.handle, ffi.from_buffer(state), len(state)) != len(state):
+                raise UnsupportedError(f"llama.cpp cannot restore a state: {cause()}")
 
     def _compute(
         self,

@@ -48,18 +48,18 @@ def flash_attn_ext_rows(
     expect(q.ne[0] == k.ne[0], f"{shapes}: the rows of q and k have {q.ne[0]} and {k.ne[0]} elements")
     expect(k.ne[1] == v.ne[1], f"{shapes}: there are {k.ne[1]} keys and {v.ne[1]} values")
     expect(_repeats(k, q, 2) and _repeats(v, q, 2), f"{shapes}: q's heads must be a multiple of the others'")
-    streams = 1 if kv_rows else q.ne[3]
+    streams = q.ne[3] if kv_rows is None else 1
     expect(k.ne[3] == v.ne[3] == streams, f"{shapes}: k and v must have {streams} along ggml's last axis")
-    if kv_rows:
+    if kv_rows is not None:
         expect(kv_rows.ne[1:] == (q.ne[3], 1, 1), f"{_OP}: kv_rows {kv_rows.shape} needs a row for each stream of q")
-    if mask:
-        keys = kv_rows.ne[0] if kv_rows else k.ne[1]
+    if mask is not None:
+        keys = k.ne[1] if kv_rows is None else kv_rows.ne[0]
         expect(
             mask.ne[0] >= keys and mask.ne[1] >= q.ne[1] and _repeats(mask, q, 2) and _repeats(mask, q, 3),
             f"{_OP}: the mask {mask.shape} does not cover q {q.shape} and {keys} keys",
         )
     else:
-        expect(not kv_rows and not max_bias > 0, f"{_OP}: kv_rows and max_bias need a mask")
+        expect(kv_rows is None and not max_bias > 0, f"{_OP}: kv_rows and max_bias need a mask")
     out = View.packed(F32, (v.ne[0], q.ne[2], q.ne[1], q.ne[3]))
     return apply(_OP, out, max(q.ndim, 3), q, k, v, mask, None, kv_rows, params=params)
 

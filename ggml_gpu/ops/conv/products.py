@@ -1,5 +1,6 @@
 """CONV_2D and CONV_3D: the kernel's rows times the patches, which the float kernels read in place."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ggml_gpu.core.dispatch import Dispatch, Plan
@@ -8,9 +9,9 @@ from ggml_gpu.core.graph import Node
 from ggml_gpu.core.integers import ceil_div
 from ggml_gpu.core.types import I32
 from ggml_gpu.core.view import View
-from ggml_gpu.cpu.convolution import batch_order, batch_size
+from ggml_gpu.cpu.convolution import WORK_BUFFER, batch_order, batch_size, work_size
 from ggml_gpu.cpu.orders import LaneOrder
-from ggml_gpu.ops.base import Op
+from ggml_gpu.ops.base import Op, refusal
 from ggml_gpu.ops.conv.patches import Patches, Piece, in_pieces, planes, slides
 from ggml_gpu.ops.matmul import floats
 from ggml_gpu.ops.matmul.epilogue import NO_EPILOGUE, Epilogue
@@ -18,6 +19,7 @@ from ggml_gpu.ops.matmul.product import Product
 from ggml_gpu.ops.rows import require_short, require_types
 from ggml_gpu.ops.target import Target
 
+DIRECT = ("conv_2d", "conv_3d")
 _THREADS = 128
 _FILL_A_TILE = 64  # channels, and pixels
 
@@ -52,6 +54,28 @@ def plan_convolution(node: Node, target: Target, epilogue: Epilogue = NO_EPILOGU
     if last != usual:  # a last batch of one patch takes vec_dot
         corner = out.slice(1, patches.pixels - 1, patches.pixels).slice(2, patches.images - 1, patches.images)
         yield from convolution(rows, patches.last(), corner, last, target, epilogue)
+
+
+def has_unsettled_pixel(node: Node, target: Target) -> bool:
+    """Whether larger batches of patches could give the last one another order."""
+    if node.op not in DIRECT or not node.out.elements or refusal(node, target):
+        return False
+    rows, patches = _operands(node)
+    total, batch = patches.pixels * patches.images, batch_size(rows, target)
+    can_be_alone = total > batch and (total % 8 == 1 or batch < 8)  # larger batches are whole eights
+    return can_be_alone and batch_order(rows, 1, target) != batch_order(rows, 2, target)
+
+
+def require_usual_work_buffer(nodes: Sequence[Node], target: Target) -> None:
+    """The nodes are one graph of the CPU's. If one enlarges the work buffer, the batches grow by what no GPU knows."""
+    if unsettled := next((node for node in nodes if has_unsettled_pixel(node, target)), None):
+        for node in nodes:
+            require(
+                node.op in DIRECT or work_size(node, target) <= WORK_BUFFER,
+                f"{unsettled.op} into {unsettled.out} has one pixel over a multiple of 8, whose bits depend on the "
+                f"CPU's work buffer, and {node.op} into {node.out} may enlarge that; compute the two in graphs of "
+                "their own, or change the size of the image",
+            )
 
 
 def check_convolution(patches: Patches, order: LaneOrder, target: Target) -> None:

@@ -104,6 +104,6 @@ def _turned(a: Tensor, b: Tensor, c: Tensor | None, settings: Settings) -> Tenso
     params = op_params("rope", FORMAT, *settings)
     count = a.ne[2] * (len(settings.sections) or 1)
     expect(b.view.type == I32 and b.ne == (count, 1, 1, 1), f"rope: {a.view} needs {count} i32 positions, not {b.view}")
-    mistake = mistake_in(a.view, c.view if c else None, settings)
+    mistake = mistake_in(a.view, None if c is None else c.view, settings)
     expect(not mistake, f"rope: {mistake}")
     return apply("rope", View.packed(a.view.type, a.ne), a.ndim, a, b, c, params=params)

@@ -79,8 +79,7 @@ class _Pair:
 
     def open(self, path: Path, prompt: str | None, chat: bool, steps: int) -> None:
         report = self._report
-        # A side with no profile keeps the CPU backend that llama.cpp came with, so it is loaded first.
-        for label, side in sorted(self._sides.items(), key=lambda item: bool(item[1].options.profile)):
+        for label, side in self._sides.items():
             model = self._stack.enter_context(side.load(path))
             report.prompt = report.prompt or _tokens_of(model, prompt, chat)
             settings = replace(side.settings, context=len(report.prompt) + steps)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ggml_gpu.backend.registration import Options
+from ggml_gpu.backend.tally import Tally
 from ggml_gpu.bridge.ggml import library
 from ggml_gpu.bridge.gguf.header import read_header
 from ggml_gpu.bridge.gguf.hub import model_file
@@ -33,6 +34,8 @@ class Verdict:
     step: int | None = None  # the first that differs
     prompt: str | None = None  # what a confirmed receipt's tokens spell
     text: str | None = None
+    on_gpu: dict[str, int] | None = None  # nodes by op, if it was confirmed with a GPU
+    on_cpu: dict[str, int] | None = None
 
 
 def model_hashes(path: Path) -> list[str]:
@@ -94,7 +97,8 @@ def check_receipt(
         then, now = (" ".join(listed) or "none" for listed in (receipt.environment, _environment()))
         raise ArgumentError(f"of the variables that change llama.cpp's graphs, the run had {then}, and this has {now}")
     settings = Settings(receipt.threads, receipt.context, receipt.ubatch, receipt.flash, receipt.cache_type)
-    side = Side(on, Options(_profile_of(receipt, file).name, None, adapter, receipt.repack), settings).resolved()
+    options = Options(_profile_of(receipt, file).name, receipt.threads, adapter, receipt.repack)
+    side = Side(on, options, settings).resolved()
     path = model_file(model) if model else _find_model(receipt, file)
     if (hashes := model_hashes(path)) != receipt.sha256:
         found, wanted = (", ".join(listed) for listed in (hashes, receipt.sha256))
@@ -136,6 +140,7 @@ def _repeat(receipt: Receipt, context: Context, progress: Progress) -> Verdict:
         receipt.temperature, receipt.top_k, receipt.top_p, receipt.min_p, receipt.repeat_penalty, receipt.seed
     )
     model, again, count = context.model, Generation(receipt.prompt), len(receipt.tokens)
+    before = model.backend.tally.copy() if model.backend else Tally()
     steps = again.stream(context, sampling, count)
     for step in progress(range(count)):
         next(steps, None)
@@ -147,10 +152,16 @@ def _repeat(receipt: Receipt, context: Context, progress: Progress) -> Verdict:
         if again.tokens[step] != receipt.tokens[step]:
             tokens = f"the sampler takes token {again.tokens[step]}, and the receipt has {receipt.tokens[step]}"
             return Verdict("other token", f"step {step} differs: the logits are equal, but {tokens}", step)
-    where = model.backend.executor.gpu.adapter.name if model.backend else "the stock CPU backend"
     prompt, text = (
         b"".join(piece(model, token, control=True) for token in tokens).decode(errors="replace")
         for tokens in (receipt.prompt, receipt.tokens)
     )
-    same = f"{count:,} of {count:,} steps have the same logits and tokens"
-    return Verdict("confirmed", f"confirmed on {where}, with profile {receipt.profile}: {same}", None, prompt, text)
+    same = f"with profile {receipt.profile}: {count:,} of {count:,} steps have the same logits and tokens"
+    if not model.backend:
+        return Verdict("confirmed", f"confirmed on the stock CPU backend, {same}", None, prompt, text)
+    tally, adapter = model.backend.tally.since(before), model.backend.executor.gpu.adapter.name
+    where = (
+        "on the CPU" if not tally.on_gpu else f"by the CPU and {adapter} together" if tally.on_host else f"on {adapter}"
+    )
+    message = f"confirmed {where}, {same}; {tally}"
+    return Verdict("confirmed", message, None, prompt, text, dict(tally.on_gpu), dict(tally.on_cpu))
