@@ -12,26 +12,23 @@ from numpy.typing import NDArray
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.core.compare import compare
-from ggml_gpu.cpu.profile import PROFILES
+from ggml_gpu.core.errors import UnsupportedError
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.logits import sample_tokens
-from ggml_gpu.validate.stock import stock_model, stock_settings
 
 CROWDED = Settings(threads=2, context=256, ubatch=32, sequences=3, unified=True, ring=True)
-_STEPS = 6
+DIFFERS = "differs"
+_PROMPT, _STEPS = 24, 6
 
 
-def alone(path: Path, settings: Settings, prompt: int) -> NDArray[np.float32]:
-    """On a stock CPU."""
-    profile = PROFILES["invariant"]
-    settings = replace(stock_settings(profile, settings), sequences=1, unified=False, ring=False)
-    with stock_model(path, profile, settings) as model, Context(model, settings) as context:
-        return context.decode(sample_tokens(model, prompt + _STEPS), every=True)[prompt:]
+def alone(context: Context, prompt: int) -> NDArray[np.float32]:
+    """The logits of each step after the prompt."""
+    return context.decode(sample_tokens(context.model, prompt + _STEPS), every=True)[prompt:]
 
 
 def among_others(context: Context, prompt: int) -> Iterator[NDArray[np.float32]]:
-    """The logits of each step after the prompt. The request moves through all three sequences."""
+    """The same. The request moves through all three sequences."""
     lib, memory = context.lib, context.memory
     tokens, others = sample_tokens(context.model, prompt + _STEPS), list(range(20, 50))
     steps = iter(tokens[prompt:])
@@ -51,22 +48,31 @@ def among_others(context: Context, prompt: int) -> Iterator[NDArray[np.float32]]
     yield step(2, beside=0)
     yield step(2, beside=0)
 
-    state = ffi.new("char[]", lib.llama_state_seq_get_size(context.handle, 2))
-    size = lib.llama_state_seq_get_data(context.handle, state, len(state), 2)
-    for sequence in (1, 2):
-        lib.llama_memory_seq_rm(memory, sequence, -1, -1)
-    if lib.llama_state_seq_set_data(context.handle, state, size, 1) != size:
-        raise RuntimeError("llama.cpp did not restore the sequence")
+    with context.model.calling() as cause:
+        state = ffi.new("char[]", lib.llama_state_seq_get_size(context.handle, 2))
+        size = lib.llama_state_seq_get_data(context.handle, state, len(state), 2)
+        for sequence in (1, 2):
+            lib.llama_memory_seq_rm(memory, sequence, -1, -1)
+        if lib.llama_state_seq_set_data(context.handle, state, size, 1) != size:
+            raise RuntimeError(f"llama.cpp did not restore the sequence: {cause()}")
     yield step(1, beside=0)
     yield context.decode([next(steps)], sequences=[1])[0]
 
 
-def differing(path: Path, settings: Settings = CROWDED, prompt: int = 24, layers: int = -1) -> list[int]:
-    """The logits of each step that are not those of the request alone."""
-    with Model(path, llama_backend(Options("invariant")), gpu_layers=layers) as model, Context(model, settings) as ours:
-        got = list(among_others(ours, prompt))
-    return [compare(*pair).differing for pair in zip(alone(path, settings, prompt), got, strict=True)]
+def outcome(model: Model, settings: Settings) -> str:
+    """It is compared with itself, alone. That this equals the CPU is another suite's matter."""
+    try:
+        with Context(model, replace(settings, ring=False)) as context:
+            if not context.memory:
+                return "has no cache"
+            expected = alone(context, _PROMPT)
+        with Context(model, settings) as context:
+            return DIFFERS if compare(expected, np.stack(list(among_others(context, _PROMPT)))).differing else "equal"
+    except UnsupportedError:
+        return "refused"
 
 
 if __name__ == "__main__":
-    print(json.dumps(differing(Path(sys.argv[1]), layers=int(sys.argv[2]) if sys.argv[2:] else -1)))
+    layers = int(sys.argv[2]) if sys.argv[2:] else -1
+    with Model(Path(sys.argv[1]), llama_backend(Options("invariant")), gpu_layers=layers) as loaded:
+        print(json.dumps([outcome(loaded, replace(CROWDED, unified=unified)) for unified in (True, False)]))

@@ -1,8 +1,10 @@
-"""Where each position lies in llama.cpp's KV caches. No graph says so, so it is read as llama.cpp fills a mask."""
+"""Where each position lies in llama.cpp's KV caches. No graph says so, so it is read as llama.cpp sets the inputs."""
 
 import ctypes
 import functools
 import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,15 @@ from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.hosts.llama import libllama as libllama  # which declares the structs
 
-_FILL_MASK = "_ZNK14llama_kv_cache19set_input_attn_maskERK13llm_attn_maskPK12llama_ubatchb"
-_FILL_UNCACHED_MASK = "_ZN29llm_graph_input_attn_no_cache9set_inputEPK12llama_ubatch"
+# libllama's C++ functions. It is listened to at the first three.
 _FUNCTIONS = {
-    _FILL_MASK: "void(*)(void *, attention_mask *, ubatch *, bool)",
-    _FILL_UNCACHED_MASK: "void(*)(void *, ubatch *)",
+    "_ZNK14llama_kv_cache16set_input_k_idxsEP11ggml_tensorPK12llama_ubatchRKNS_9slot_infoE": (
+        "void(*)(void *, tensor *, ubatch *, void *)"
+    ),
+    "_ZNK14llama_kv_cache19set_input_attn_maskERK13llm_attn_maskPK12llama_ubatchb": (
+        "void(*)(void *, attention_mask *, ubatch *, bool)"
+    ),
+    "_ZN29llm_graph_input_attn_no_cache9set_inputEPK12llama_ubatch": "void(*)(void *, ubatch *)",
     "_ZNK14llama_kv_cache9get_cellsEi": "kv_cells *(*)(void *, int)",
     "_ZNK14llama_kv_cache8get_sizeEv": "uint32_t(*)(void *)",
     "_ZNK14llama_kv_cache13get_layer_idsEv": "vector *(*)(vector *, void *)",  # which returns it through the first
@@ -26,42 +32,46 @@ _FUNCTIONS = {
     "_ZdlPv": "void(*)(void *)",  # operator delete
 }
 
+Cells = NDArray[np.int32]
+
 
 class Reordering(NamedTuple):
     """What has flash attention take a cache's keys by their positions."""
 
     layers: frozenset[str]  # the names of the cache's K tensors
-    rows: NDArray[np.int32]  # by stream, the cell of each of the new mask's columns
+    rows: Cells  # by stream, the cell of each of the new mask's columns
     mask: NDArray[np.uint16]
 
 
-class Layout(NamedTuple):
-    """How the keys of one mask lie."""
+@dataclass
+class Layout:
+    """How the keys of one cache lie, or those of a batch that is not cached."""
 
     is_cached: bool
-    sequences: int  # in the ubatch
-    as_alone: bool  # whether a single sequence fills the columns from its first position on, in order
-    reordering: Reordering | None = None  # if they are out of order
+    tokens: int  # of the ubatch
+    as_alone: bool  # whether each stream has one sequence, which fills the cells from its first position on, in order
+    is_sorted: bool = False  # whether plain flash attention takes them in order, after any reordering
+    reordering: Reordering | None = None
 
 
 class _Seen(threading.local):
     def __init__(self) -> None:
-        self.layouts: list[Layout] = []
+        self.layouts: dict[Pointer, Layout] = {}  # by their owners
         self.is_used = False
 
-    def add(self, layout: Layout) -> None:
+    def current(self) -> dict[Pointer, Layout]:
         if self.is_used:
-            self.layouts, self.is_used = [], False
-        self.layouts.append(layout)
+            self.layouts, self.is_used = {}, False
+        return self.layouts
 
 
 _seen = _Seen()
 
 
-def layouts() -> list[Layout]:
+def layouts() -> Collection[Layout]:
     """Those of the ubatch that this thread is computing. A libllama that cannot be listened to gives none."""
     _seen.is_used = True
-    return _seen.layouts
+    return _seen.layouts.values()
 
 
 def listen() -> None:
@@ -78,47 +88,58 @@ def _listener(handle: int) -> "_Listener":
 class _Listener:
     def __init__(self, library: ctypes.CDLL) -> None:
         functions = [linking.function_in(library, *declared) for declared in _FUNCTIONS.items()]
-        self._fill, self._fill_uncached, self._cells, self._size, self._layers, self._keys, self._delete = functions
-        for name, hear in ((_FILL_MASK, self._cached), (_FILL_UNCACHED_MASK, self._uncached)):
+        self._set_cells, self._set_mask, self._set_uncached_mask = functions[:3]
+        self._cells, self._size, self._layers, self._keys, self._delete = functions[3:]
+        listeners: list[Callable[..., None]] = [self._on_cells, self._on_mask, self._on_uncached_mask]
+        for name, hear in zip(_FUNCTIONS, listeners, strict=False):
             linking.redirect(library, name, callback(_FUNCTIONS[name], hear))
 
-    def _uncached(self, owner: Pointer, ubatch: Pointer) -> None:
-        self._fill_uncached(owner, ubatch)
-        _seen.add(Layout(False, ubatch.n_sequences, ubatch.n_sequences == 1))
+    def _on_cells(self, cache: Pointer, cells: Pointer, ubatch: Pointer, slots: Pointer) -> None:
+        self._set_cells(cache, cells, ubatch, slots)
+        self._layout(cache, ubatch)
 
-    def _cached(self, cache: Pointer, inputs: Pointer, ubatch: Pointer, causal: bool) -> None:
-        self._fill(cache, inputs, ubatch, causal)
-        if inputs.mask and inputs.mask.buffer and (layout := self._layout(cache, inputs, ubatch)):
-            _seen.add(layout)
+    def _on_uncached_mask(self, owner: Pointer, ubatch: Pointer) -> None:
+        self._set_uncached_mask(owner, ubatch)
+        _seen.current()[owner] = Layout(False, ubatch.n_tokens, ubatch.n_sequences == 1, is_sorted=True)
 
-    def _layout(self, cache: Pointer, inputs: Pointer, ubatch: Pointer) -> Layout | None:
-        (columns, queries, _, streams), size = inputs.mask.ne, self._size(cache)
-        if inputs.rows and inputs.rows.buffer:
-            rows = array_at(inputs.rows.data, streams * columns, np.int32).reshape(streams, columns)
-        else:
-            rows = np.tile(np.arange(columns, dtype=np.int32), (streams, 1))
-        orders, as_alone, in_order = [], True, True
-        for stream, listed in enumerate(rows):
-            cells = self._cells(cache, ubatch.sequences[stream * queries][0])
-            positions, places = _integers(cells.positions), _integers(cells.places)
-            if (len(positions), len(places)) != (size, 3 * size):  # another standard library's layout
+    def _on_mask(self, cache: Pointer, inputs: Pointer, ubatch: Pointer, causal: bool) -> None:
+        self._set_mask(cache, inputs, ubatch, causal)
+        layout = _seen.current().get(cache) or self._layout(cache, ubatch)  # a draft may only read another's cache
+        if layout:
+            layout.is_sorted = True
+            # Only flash attention takes an F16 mask.
+            if not layout.as_alone and inputs.mask and inputs.mask.buffer and inputs.mask.nb[0] == 2:
+                layout.reordering = self._reordering(cache, inputs, ubatch)
+
+    def _layout(self, cache: Pointer, ubatch: Pointer) -> Layout | None:
+        size, as_alone = self._size(cache), True
+        for cells in {self._cells(cache, ubatch.sequences[index]) for index in range(ubatch.n_sequences)}:
+            positions = _integers(cells.positions)
+            if (len(positions), len(_integers(cells.places))) != (size, 3 * size):  # another C++ library's layout
                 return None
-            used = np.flatnonzero((listed >= 0) & (positions[listed] >= 0))
-            keys = [positions[listed[used]]]
-            if ubatch.n_positions > 1:  # an image's tokens share a position, and go by row and column
-                keys = [*places.reshape(-1, 3)[listed[used], :2].T, *keys]
-            order = np.lexsort(keys)
-            in_order &= bool((order[1:] > order[:-1]).all())
-            distinct = np.logical_or.reduce([key[1:] != key[:-1] for key in keys]).all()
-            as_alone &= not len(used) or bool(distinct and keys[-1][0] == 0 and used[-1] == len(used) - 1)
-            orders.append(np.arange(columns))
-            orders[-1][used] = used[order]
-        if in_order or inputs.mask.nb[0] != 2:  # only flash attention takes an F16 mask
-            return Layout(True, ubatch.n_sequences, as_alone and in_order)
-        mask = array_at(inputs.mask.data, streams * queries * columns, np.uint16).reshape(streams, queries, columns)
-        sorted_mask = np.stack([one.take(order, 1) for one, order in zip(mask, orders, strict=True)])
-        sorted_rows = np.take_along_axis(rows, np.stack(orders), 1)
-        return Layout(True, ubatch.n_sequences, False, Reordering(self._names(cache), sorted_rows, sorted_mask))
+            used = np.flatnonzero(positions >= 0)
+            if as_alone and len(used):
+                keys = _sort_keys(cells, used, ubatch)
+                are_distinct = np.logical_or.reduce([key[1:] != key[:-1] for key in keys]).all()
+                as_alone = positions[0] == 0 and are_distinct and np.array_equal(np.lexsort(keys), used)
+        layout = _seen.current()[cache] = Layout(True, ubatch.n_tokens, bool(as_alone))
+        return layout
+
+    def _reordering(self, cache: Pointer, inputs: Pointer, ubatch: Pointer) -> Reordering | None:
+        """None if the mask's columns are in order."""
+        columns, queries, _, streams = inputs.mask.ne
+        orders = np.tile(np.arange(columns, dtype=np.int32), (streams, 1))
+        is_listed = inputs.rows and inputs.rows.buffer
+        rows = array_at(inputs.rows.data, orders.size, np.int32).reshape(orders.shape) if is_listed else orders.copy()
+        for stream, listed in enumerate(rows):
+            cells = self._cells(cache, ubatch.sequences_of_token[stream * queries][0])
+            used = np.flatnonzero((listed >= 0) & (_integers(cells.positions)[listed] >= 0))
+            orders[stream, used] = used[np.lexsort(_sort_keys(cells, listed[used], ubatch))]
+        if (orders == np.arange(columns)).all():
+            return None
+        masks = array_at(inputs.mask.data, orders.size * queries, np.uint16).reshape(streams, queries, columns)
+        mask = np.stack([one.take(order, 1) for one, order in zip(masks, orders, strict=True)])
+        return Reordering(self._names(cache), np.take_along_axis(rows, orders, 1), mask)
 
     def _names(self, cache: Pointer) -> frozenset[str]:
         layers = ffi.new("vector *")
@@ -128,5 +149,11 @@ class _Listener:
         return frozenset(label_of(one) for one in keys if one)
 
 
-def _integers(vector: Pointer) -> NDArray[np.int32]:
+def _sort_keys(cells: Pointer, chosen: NDArray[np.integer], ubatch: Pointer) -> list[Cells]:
+    """For np.lexsort. Under M-RoPE an image's tokens share a position, and go by row and then by column."""
+    places = _integers(cells.places).reshape(-1, 3)[chosen, :2].T if ubatch.n_positions > 1 else ()
+    return [*places, _integers(cells.positions)[chosen]]
+
+
+def _integers(vector: Pointer) -> Cells:
     return array_at(vector.start, max(vector.stop - vector.start, 0) // 4, np.int32)

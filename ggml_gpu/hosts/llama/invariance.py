@@ -27,6 +27,7 @@ from ggml_gpu.hosts.llama import cells
 
 # llama.cpp's names. The scheduler's copy of a tensor has the name between two #.
 _MASK, _CELLS, _POSITIONS, _MEAN = b"attn_inp_kq_mask", b"attn_inp_k_idxs", b"inp_pos", b"mean"
+_SPARSE_PROMPT = b"msa_block_mask"  # MiniMax M3's, whose single token takes its keys by their scores
 _KEYS = re.compile(r"cache_\w*k_l\d+")
 _K, _MASK_SOURCE, _ROWS_SOURCE = 1, 3, 5  # flash attention's sources
 
@@ -36,6 +37,7 @@ _NO_FLASH = (
     f"{_UNLIKE}: its tokens do not lie at their own positions, and only plain flash attention can take them in "
     f"another order. Turn that on (-fa on, or flash_attn=True), or {_APART}"
 )
+_OTHER_GRAPH = f"{_UNLIKE}: llama.cpp builds another attention for this model's batches, so use a ubatch of 1"
 _UNSEEN = (
     f"{_UNLIKE}: its tokens may not lie at their own positions, which cannot be seen over RPC or in this build of "
     f"libllama. Use a model with rope or position embeddings, {_APART}"
@@ -58,7 +60,8 @@ class _Inputs:
     """Finds the nodes of a graph that read one of llama.cpp's inputs."""
 
     def __init__(self, cgraph: Pointer) -> None:
-        self._cgraph, self.nodes = cgraph, tensors_at(array_at(cgraph.nodes, cgraph.n_nodes, np.int64))
+        self._cgraph, self._addresses = cgraph, array_at(cgraph.nodes, cgraph.n_nodes, np.int64)
+        self.nodes = tensors_at(self._addresses)
         sources = np.unique(self.nodes["src"])
         sources = sources[sources != 0]
         self._leaves = sources[tensors_at(sources)["op"] == 0]
@@ -71,22 +74,35 @@ class _Inputs:
         found = np.argwhere(np.isin(self.nodes["src"], named)).tolist() if len(named) else []
         return [(index, node := self._cgraph.nodes[index], node.src[place]) for index, place in found]
 
+    def has_node(self, prefix: bytes) -> bool:
+        return bool(np.char.startswith(names_at(self._addresses), prefix).any())
+
+    def reading_cache(self, op: int, place: int) -> list[Pointer]:
+        """The nodes of an op whose source at that place is a cache's keys, or a view or a copy of them."""
+        indices = np.flatnonzero(self.nodes["op"] == op)
+        names = names_at(self.nodes["src"][indices, place])
+        cached = np.char.find(names, b"cache_") >= 0
+        found = zip(indices[cached].tolist(), names[cached].tolist(), strict=True)
+        return [self._cgraph.nodes[index] for index, name in found if _KEYS.search(name.decode(errors="replace"))]
+
 
 @contextmanager
 def _admit(library: Library, cgraph: Pointer) -> Iterator[Pointer]:
-    layouts = [] if rpc.is_remote(cgraph) else cells.layouts()
-    if layouts and all(one.is_cached and one.as_alone and one.sequences == 1 for one in layouts):
+    layouts = () if rpc.is_remote(cgraph) else cells.layouts()
+    if layouts and all(one.is_cached and one.as_alone and one.tokens == 1 for one in layouts):
         yield cgraph
         return
     inputs, flash = _Inputs(cgraph), library.op_number("flash_attn_ext")
+    require(not inputs.has_node(_SPARSE_PROMPT), _OTHER_GRAPH)
     masked = [node for _, node, _ in inputs.readers(_MASK)]
+    cached = inputs.reading_cache(flash, _K) + inputs.reading_cache(library.op_number("mul_mat"), 0)
     attentions = [node for node in masked if node.op == flash]
-    is_cached = any(_KEYS.search(label_of(node.src[_K])) for node in attentions) or bool(inputs.readers(_CELLS))
-    if masked and (is_cached or attentions != masked):
-        if not layouts or (is_cached and not any(one.is_cached for one in layouts)):
-            _require_cells_at_positions(library, inputs, is_cached)
+    is_sortable = set(masked + cached) <= set(attentions)
+    if cached or not is_sortable:
+        if any(one.is_cached for one in layouts) if cached else layouts:
+            require(all(one.as_alone or (is_sortable and one.is_sorted) for one in layouts), _NO_FLASH)
         else:
-            require(attentions == masked or all(one.as_alone for one in layouts), _NO_FLASH)
+            _require_cells_at_positions(library, inputs, bool(cached))
     with ExitStack() as undo:
         changes: list[object] = []
         if reorderings := [one.reordering for one in layouts if one.reordering]:

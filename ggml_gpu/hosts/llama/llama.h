@@ -111,5 +111,5 @@ typedef struct { tensor *mask, *rows; } attention_mask;
 typedef struct {
     uint32_t equal_sequences, n_tokens, n_sequence_tokens, n_sets, n_sequences, n_positions;
     void *before[6];
-    int32_t **sequences;
+    int32_t **sequences_of_token, *sequences;
 } ubatch;
