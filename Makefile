@@ -22,7 +22,7 @@ test: setup $(DEVELOPING)
 	$(BIN)/python tools/build_oracles.py
 	$(BIN)/python tools/fetch_model.py
 	-$(BIN)/ggml-gpu doctor
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -rfEs $(ARGS)
 
 # Hours without a GPU.
 deep: setup

@@ -1,4 +1,4 @@
-"""Fixtures for all the tests. Without an adapter they fail; nothing is skipped."""
+"""Fixtures for all the tests. Without an adapter they fail. Only a build that this CPU cannot run is skipped."""
 
 import copy
 import functools
@@ -156,7 +156,14 @@ def other_libm(tmp_path_factory):
 def tiny_model(tmp_path_factory):
     """Gives the path of a two-layer Llama in one of synthetic.MIXES."""
     folder = tmp_path_factory.mktemp("models")
-    return functools.cache(lambda mix="q8_0": synthetic.write_model(folder / f"{mix}.gguf", synthetic.TINY, mix))
+
+    @functools.cache
+    def write(mix="q8_0"):
+        # Activations in Q8_0 lose their last bits, so the mixes that have no others get a way round them.
+        halves = ("blk.1.attn_output", "output") if mix in ("q8_0", "q4_0") else ()
+        return synthetic.write_model(folder / f"{mix}.gguf", synthetic.TINY, mix, halves)
+
+    return write
 
 
 class Finished(NamedTuple):

@@ -5,8 +5,8 @@ from tools.conformance.operations import Listed, Result
 from tools.conformance.page import page
 from tools.conformance.progress import Progress
 
-PASSED = Result({"ADD": 2}, {"add": 2}, {}, [])
-FAILED = Result({"ADD": 3}, {"add": 2}, {}, ["a bit differs"])
+PASSED = Result({"ADD": 2}, {"add": 2}, [])
+FAILED = Result({"ADD": 3}, {"add": 2}, ["a bit differs"])
 
 
 def test_a_later_run_keeps_what_passed_and_repeats_what_failed(tmp_path):
@@ -20,8 +20,7 @@ def test_a_later_run_keeps_what_passed_and_repeats_what_failed(tmp_path):
 
 def test_the_page_counts_as_equal_only_what_ran_on_the_gpu_and_passed():
     cases = [Listed("ADD", str(number), claimed=number < 9) for number in range(10)]
-    on_host = Result({"ADD": 1}, {}, {"add": 1}, [])
     models = {"whole": architectures.Result(5), "wrong": architectures.Result(5, 4)}
-    text = page("an adapter", cases, [PASSED, FAILED, on_host], models)
-    assert "| ADD | 10 | 8 | 5 | 2 |" in text
+    text = page("an adapter", cases, [PASSED, FAILED], models)
+    assert "| ADD | 10 | 9 | 5 | 2 |" in text
     assert "\nwhole.\n" in text and "| wrong | 4 |" in text

@@ -1,6 +1,6 @@
 """Llama-shaped models with random weights. Speed and exactness depend on shapes, not on what a model has learnt."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,8 @@ LLAMA_8B = Shape(layers=32, width=4096, hidden=14336, heads=32, kv_heads=8, voca
 TINY = Shape(layers=2, width=256, hidden=512, heads=4, kv_heads=2, vocabulary=384)
 
 
-def write_model(path: Path, shape: Shape, mix: str) -> Path:
-    """The same bytes on every machine. It holds one tensor in memory at a time."""
+def write_model(path: Path, shape: Shape, mix: str, halves: Collection[str] = ()) -> Path:
+    """The same bytes on every machine. It holds one tensor in memory at a time. Those named in `halves` are F16."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(1 << 14)
     writer.add_block_count(shape.layers)
@@ -46,7 +46,10 @@ def write_model(path: Path, shape: Shape, mix: str) -> Path:
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_rope_freq_base(5e5)
     _add_tokenizer(writer, shape.vocabulary)
-    tensors = list(_tensors(shape, *MIXES[mix]))
+    tensors = [
+        (name, "f16" if name in halves else type, rows, length)
+        for name, type, rows, length in _tensors(shape, *MIXES[mix])
+    ]
     for name, type, rows, length in tensors:
         size, kind = BY_NAME[type].row_size(length), gguf.GGMLQuantizationType(BY_NAME[type].id)
         writer.add_tensor_info(f"{name}.weight", (rows, size)[rows == 1 :], np.dtype(np.uint8), rows * size, kind)

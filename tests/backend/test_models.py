@@ -1,6 +1,7 @@
 """Whole models through libllama, against a stock CPU run."""
 
 import gguf
+import numpy as np
 import pytest
 
 from ggml_gpu.backend.registration import Options
@@ -15,9 +16,11 @@ from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.runtime import native
 from ggml_gpu.validate.logits import compare_model, prompt_and_steps, sample_tokens
+from ggml_gpu.validate.stock import stock_model
 from tools.conformance import architectures
 from tools.fetch_model import model_path, quantize
 
+ARCHITECTURES = ("llama", "qwen2", "qwen3", "gemma2", "gemma3", "phi3", "gpt2", "qwen35", "qwen35moe", "mamba2")
 SHORT = prompt_and_steps(13, 3)
 PAST_256 = prompt_and_steps(255, 4, every=False)
 
@@ -40,8 +43,10 @@ def test_each_mix(tiny_model, mix, flash):
 
 
 @pytest.mark.parametrize("mix", ["f16", "q4_k_m"])
-@pytest.mark.parametrize("variant", [name for name in builds.VARIANTS if builds.runs_here(name)])
+@pytest.mark.parametrize("variant", builds.VARIANTS)
 def test_each_build_through_tiled_attention(tiny_model, built_profile, variant, mix):
+    if not builds.runs_here(variant):
+        pytest.skip(f"this CPU cannot run the build for {variant}, whose ops only recorded digests confirm here")
     options = Options(built_profile(variant))
     assert assert_equal(tiny_model(mix), prompt_and_steps(70, 2), options, threads=2).on_gpu["flash_attn_ext"]
 
@@ -64,8 +69,38 @@ def test_some_layers_on_the_cpu_keep_their_repacking(tiny_model, layers):
     assert assert_equal(tiny_model("q4_k_m"), gpu_layers=layers).off_gpu["mul_mat"]
 
 
-def test_without_repacking(tiny_model):
-    assert_equal(tiny_model("q4_0"), options=Options("avx2", repack=False))
+@pytest.mark.parametrize("layers", [-1, 1])
+def test_without_repacking(tiny_model, layers):
+    assert_equal(tiny_model("q4_0"), options=Options("avx2", repack=False), gpu_layers=layers)
+
+
+@pytest.mark.parametrize("layers", [0, 2])
+@pytest.mark.parametrize("mix", ["f16", "q4_k_m"])
+@pytest.mark.parametrize("profile", ["avx2", "avx2+no-tinyblas+no-repack", "invariant"])
+def test_a_pinned_profile_holds_for_the_layers_on_the_cpu(tiny_model, profile, mix, layers):
+    result = compare_model(tiny_model(mix), Options(profile), SHORT, Settings(), layers)
+    assert result.steps and not result.differing and result.off_gpu["rms_norm"]
+
+
+@pytest.mark.parametrize("profile", ["avx2+no-tiled", "avx512", "avx512+amx"])
+def test_the_gpu_computes_what_the_cpu_would_get_wrong(tiny_model, profile):
+    """No build here need have the profile. The CPU's layers must still equal the GPU's."""
+    backend, logits = llama_backend(Options(profile)), []
+    for layers in (-1, 0):
+        before = backend.tally.copy()
+        with Model(tiny_model("q4_k_m"), backend, gpu_layers=layers) as model, Context(model, Settings()) as context:
+            logits.append(np.concatenate(list(SHORT(context))))
+    tally, unlike = backend.tally.since(before), profile_named(profile).unlike(backend.cpu.profile)
+    assert not compare(*logits).differing and tally.on_host["rms_norm"]
+    assert tally.on_gpu or not {"isa", "tiled"} & set(unlike)
+
+
+def test_pinned_threads_hold_for_the_layers_on_the_cpu(tiny_model):
+    path, settings = tiny_model("f16"), Settings(threads=3)
+    with stock_model(path, profile_named("avx2"), settings) as model, Context(model, settings) as context:
+        expected = np.concatenate(list(PAST_256(context)))
+    with Model(path, llama_backend(Options("avx2", 3)), gpu_layers=2) as model, Context(model, Settings(2)) as context:
+        assert not compare(expected, np.concatenate(list(PAST_256(context)))).differing
 
 
 @pytest.mark.parametrize("threads", [1, 3, 4, 8])
@@ -185,7 +220,7 @@ def test_a_freed_model_gives_its_memory_back(tiny_model, gpu):
     assert gpu.memory_in_use <= before
 
 
-@pytest.mark.parametrize("name", ["llama", "qwen2", "qwen3", "gemma2", "gemma3", "phi3", "gpt2", "qwen35moe", "mamba2"])
+@pytest.mark.parametrize("name", ARCHITECTURES)
 def test_architectures(tmp_path, name, built_profile):
     models = architectures.write_models(tmp_path, name)
     assert models

@@ -7,6 +7,7 @@ import pytest
 
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import UnsupportedError
+from tests.backend import files
 
 LACK = "from ggml_gpu.ops.base import OPS; del OPS[{!r}]\n"
 
@@ -189,3 +190,60 @@ def test_another_ggml_is_refused_by_name(tmp_path):
     subprocess.run(["cc", "-shared", "-fPIC", tmp_path / "old.c", "-o", tmp_path / "libold.so"], check=True)
     with pytest.raises(UnsupportedError, match=r"has ggml 0\.9\.4; ggml_gpu works with ggml 1\.0\.0"):
         Library(tmp_path / "libold.so")
+
+
+LONG = """
+    def long(model):
+        model.eval([5 + at % 300 for at in range(257)]), model.eval([8])
+        return model.scores[256:258].view(np.uint32).copy()
+    settings = dict(n_threads=5, n_threads_batch=5, flash_attn=True)
+"""
+
+
+@pytest.mark.parametrize("setting", ["OMP_THREAD_LIMIT=2", "OMP_MAX_ACTIVE_LEVELS=0"])
+def test_the_threads_that_openmp_grants_are_played(python, setting):
+    code = f"""{LONG}
+    expected = long(load(0, **settings))
+    backend = gg.register()
+    assert (long(load(**settings)) == expected).all() and backend.on_gpu["flash_attn_ext"]
+    gg.register(threads=5)
+    pinned = long(load(**settings))
+    assert (pinned != expected).any() and (long(load(1, **settings)) == pinned).all()
+    """
+    done = python(code, **dict([setting.split("=")]))
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("name", ["OMP_DYNAMIC", "GGML_CPU_TILED_MM_FORCE"])
+def test_a_variable_that_cannot_be_followed_is_named(python, name):
+    done = python("gg.register()", **{name: "true" if name == "OMP_DYNAMIC" else "1"})
+    assert done.returncode == 1 and re.search(f"UnsupportedError: .*{name}", done.stderr), done.stderr
+
+
+def test_each_model_is_repacked_as_it_asks(python, tmp_path):
+    done = python(f"""
+        plain = llama_cpp.llama_cpp.llama_model_default_params
+        def unpacked(layers):
+            def params():
+                (made := plain()).use_extra_bufts = False
+                return made
+            llama_cpp.llama_cpp.llama_model_default_params = params
+            model = load(layers)
+            llama_cpp.llama_cpp.llama_model_default_params = plain
+            return model
+        def all_three(layers):
+            # A LoRA asks for the CPU's extra buffer types too, which must not count for the next model.
+            models = load(layers), load(min(layers, 1), lora_path={str(files.write_lora(tmp_path / "lora"))!r})
+            return [logits(model) for model in (*models, unpacked(layers))]
+        expected = all_three(0)
+        assert (expected[0] != expected[2]).any()
+        backend = gg.register()
+        assert np.array_equal(all_three(99), expected) and backend.on_gpu["mul_mat"] > 60
+    """)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_layers_that_are_left_to_the_cpu_are_counted(python):
+    done = python("gg.register(); logits(load(1))")
+    assert re.search(r"the CPU computes \d+ of a graph's \d+ nodes: add 3, ", done.stderr), done.stderr
+    assert re.search(r"the GPU computed \d+ nodes, and the CPU \d+: add 6, .*mul_mat 36, .*get_rows 2 to", done.stderr)

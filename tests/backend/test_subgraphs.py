@@ -1,31 +1,13 @@
 """Graphs made with ggml's own API, whose layers look alike and are not."""
 
-import numpy as np
 import pytest
 
 from ggml_gpu.backend.registration import Options
-from ggml_gpu.bridge.ggml.abi import ffi
-from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.cases.case import Case
 from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.core.compare import compare
 from ggml_gpu.hosts.llama.host import llama_backend
-
-
-class OnBackend(Oracle):
-    """ggml's functions, with our device in the place of the CPU."""
-
-    def _extension(self, name, signature):
-        return lambda *arguments: None
-
-    def _buffer_type_for(self, weight, op):
-        return ffi.cast("device *", self._device).get_buffer_type(ffi.NULL)
-
-    def read(self, tensor):
-        self.prepare(tensor)()
-        values = np.empty(self._lib.ggml_nbytes(tensor) // 4, np.float32)
-        self._lib.ggml_backend_tensor_get(tensor, ffi.from_buffer(values), 0, values.nbytes)
-        return values
+from tools.conformance.on_backend import OnBackend
 
 
 def layers(g, inputs, positions, bases):
@@ -62,7 +44,7 @@ def positions_that_are_overwritten(g, inputs):
 def test_a_rope_table_serves_only_the_layers_that_it_is_right_for(build, tables, gpu):
     case, backend = Case("subgraphs", build.__name__, build), llama_backend(Options("avx2"))
     before = gpu.dispatched["ops/rope/table"]
-    with OnBackend(backend.cpu.backend.library, backend.registry, case.threads, case.repack) as ours:
+    with OnBackend(backend, case.threads, case.repack) as ours:
         got = ours.read(case.graph(ours))
     assert not compare(on_cpu(case), got).differing
     assert gpu.dispatched["ops/rope/table"] - before == tables

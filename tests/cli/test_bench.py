@@ -1,11 +1,13 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 from ggml_gpu.bench import models, planning, suite, synthetic
 from ggml_gpu.bench.kernels import kernels
 from ggml_gpu.bench.models import Lengths
+from ggml_gpu.ops.base import OPS
 
 pytestmark = pytest.mark.usefixtures("device")  # checked before any test breaks the kernels
 
@@ -56,3 +58,18 @@ def test_planning_of_a_whole_model_claims_no_comparison(cli, new_backends, monke
     status, out, _ = cli("bench", synthetic.write_model(tmp_path / "tiny.gguf", synthetic.TINY, "q8_0"), "--threads", 2)
     assert status == 0
     assert re.search(rf"{planning.NEW_PROMPT} +not compared +[\d.]+ ms", out)
+
+
+@pytest.mark.parametrize("keys", [256, 768])
+def test_the_attention_of_each_timed_length_is_checked(cli, new_backends, monkeypatch, tiny_model, keys):
+    """A prompt of 256 is followed by tokens on 512 keys, but those that are timed have 256, or 768 at depth."""
+    plan = OPS["flash_attn_ext"].plan
+
+    def spoilt(node, target):
+        is_chosen = (node.source(0).ne[1], node.source(1).ne[1]) == (1, keys)
+        return plan(replace(node, params=b"\xff" + node.params[1:]) if is_chosen else node, target)
+
+    monkeypatch.setitem(OPS, "flash_attn_ext", replace(OPS["flash_attn_ext"], plan=spoilt))
+    monkeypatch.setattr(suite, "Lengths", lambda *_: Lengths(prompt=256, steps=4, depth=512))
+    status, out, _ = cli("bench", tiny_model("f16"), "--threads", 2, "--json")
+    assert status == 1 and json.loads(out)["models"][0]["differing"]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,12 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
+from ggml_gpu.backend import cpus as backend_cpus
+from ggml_gpu.backend import registration
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.cases import cpus
 from ggml_gpu.cpu.profile import profile_named
+from ggml_gpu.ops.base import OPS
 from ggml_gpu.validate.receipts.receipt import checksum
 
 # Every release must confirm this file as it is. If it fails, mend the code or synthetic.py, never the file.
@@ -196,3 +200,27 @@ def test_receipt_cut_short(cli, receipt):
     receipt.write_bytes(FIXTURE.read_bytes()[:300])
     status, _, err = cli("check", receipt)
     assert status == 2 and "cut short" in err
+
+
+def test_the_cpus_share_is_named_and_not_put_down_to_the_gpu(cli, receipt, new_backends, device, monkeypatch):
+    adapter = device.gpu.adapter.name
+    assert cli("check", receipt).out.startswith(f"confirmed on {adapter}, ")
+    monkeypatch.setattr(registration, "_backends", {})
+    monkeypatch.delitem(OPS, "rope")
+    monkeypatch.setattr(backend_cpus, "loaded_cpu", lambda library: cpus.stock_cpu("avx2"))  # which may stand in
+    status, out, _ = cli("check", receipt)
+    assert status == 0 and out.startswith(f"confirmed by the CPU and {adapter} together, ")
+    assert re.search(r"and the CPU \d+: rope \d+; get_rows", out)
+
+
+def test_a_receipt_records_the_threads_that_openmp_grants(model, tmp_path):
+    def limited(*arguments, limit):
+        command = [sys.executable, "-m", "ggml_gpu", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OMP_THREAD_LIMIT": limit})
+
+    receipt = tmp_path / "limited.json"
+    done = limited("run", model, "-p", "Hi", "-n", 2, "--threads", 5, "--receipt", receipt, limit="2")
+    assert json.loads(receipt.read_text())["threads"] == 2 and "the GPU computed" in done.stderr
+    assert limited("check", receipt, limit="1").returncode == 0
+    done = limited("check", receipt, "--on", "cpu", limit="1")
+    assert done.returncode == 2 and "give it 1, not 2" in done.stderr

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.families.experts import mixture
 from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,19 @@ def test_part_of_a_repacked_expert_is_refused(executor):
     part = gg.view_3d(weight, 32, 4, 2, 18, 16 * 18, 0)
     with pytest.raises(gg.UnsupportedError, match="whole experts"):
         gg.mul_mat_id(part, executor.tensor(np.ones((1, 1, 32), "f4")), executor.tensor(np.zeros((1, 1), "i4")))
+
+
+@pytest.mark.parametrize("tokens", [3, 40])
+def test_a_token_that_names_a_repacked_expert_twice_gets_its_row_twice(executor, tokens):
+    """The CPU overruns a table then, so it is asked for each expert once."""
+
+    def chosen(times):
+        def build(g, inputs):
+            experts = g.tensor(inputs.matrix("q4_0", 3, 16, 64), "q4_0", weight=True)
+            b, ids = g.tensor(inputs.floats(tokens, 1, 64)), inputs.integers(2, tokens, 1)
+            return g.mul_mat_id(experts, b, g.tensor(np.repeat(ids, times, 1)))
+
+        return Case("experts", "twice", build)
+
+    expected = np.repeat(on_cpu(chosen(1)).reshape(tokens, 1, 16), 2, 1)
+    assert not compare(expected, chosen(2).on_gpu(executor)).differing

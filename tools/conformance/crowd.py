@@ -18,7 +18,7 @@ from ggml_gpu.hosts.llama.model import Context, Model, Settings
 from ggml_gpu.validate.logits import sample_tokens
 
 CROWDED = Settings(threads=2, context=256, ubatch=32, sequences=3, unified=True, ring=True)
-DIFFERS = "differs"
+EQUAL, DIFFERS = "equal", "differs"
 _PROMPT, _STEPS = 24, 6
 
 
@@ -67,7 +67,7 @@ def outcome(model: Model, settings: Settings) -> str:
                 return "has no cache"
             expected = alone(context, _PROMPT)
         with Context(model, settings) as context:
-            return DIFFERS if compare(expected, np.stack(list(among_others(context, _PROMPT)))).differing else "equal"
+            return DIFFERS if compare(expected, np.stack(list(among_others(context, _PROMPT)))).differing else EQUAL
     except UnsupportedError:
         return "refused"
 

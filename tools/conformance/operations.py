@@ -31,7 +31,6 @@ class Result:
 
     cases: dict[str, int]
     nodes: dict[str, int]  # that the GPU computed and the CPU confirmed
-    on_host: dict[str, int]  # nodes that were claimed only to keep llama.cpp's graph
     failures: list[str]
 
     @property
@@ -68,4 +67,7 @@ def check(profile: str, cases: Sequence[Listed]) -> Result:
     failures = report["differences"] + report["errors"]
     if missing := [case for case in cases if (case.op, case.params) not in ran]:
         failures.append(f"{len(missing)} cases did not run, from {missing[0]}: {errors[-300:]}")
-    return Result(Counter(case.op for case in cases), report["checked"], report["on_host"], failures)
+    # The program has its CPU compute each node once, to compare with.
+    if left := Counter(report["on_host"]) - Counter(report["checked"]):
+        failures.append(f"the GPU claimed nodes that the CPU computed: {dict(left)}")
+    return Result(Counter(case.op for case in cases), report["checked"], failures)

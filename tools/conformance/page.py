@@ -18,11 +18,9 @@ def page(
     total, claimed = Counter(case.op for case in cases), Counter(case.op for case in cases if case.claimed)
     run, equal = Counter[str](), Counter[str]()
     for result in checked:
-        on_host = Counter({op.upper(): count for op, count in result.on_host.items()})
-        claimed -= on_host
-        run += Counter(result.cases) - on_host
+        run.update(result.cases)
         if not result.failed:
-            equal += Counter(result.cases) - on_host
+            equal.update(result.cases)
     whole = sorted(name for name, result in models.items() if result.on_gpu and not result.differing)
     others = {name: result for name, result in sorted(models.items()) if name not in whole}
     lines = [

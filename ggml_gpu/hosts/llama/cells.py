@@ -14,6 +14,7 @@ from ggml_gpu.backend.tensors import array_at, label_of
 from ggml_gpu.bridge.ggml import linking
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.hosts.llama import dry_run
 from ggml_gpu.hosts.llama import libllama as libllama  # which declares the structs
 
 # libllama's C++ functions. It is listened to at the first three.
@@ -66,17 +67,20 @@ class _Seen(threading.local):
 
 
 _seen = _Seen()
+_invariant: dict[Pointer, bool] = {}  # whether each cache's last graph was computed under a reference profile
 
 
-def layouts() -> Collection[Layout]:
+def layouts(invariant: bool) -> Collection[Layout]:
     """Those of the ubatch that this thread is computing. A libllama that cannot be listened to gives none."""
+    if not _seen.is_used:
+        _invariant.update({cache: invariant for cache, layout in _seen.layouts.items() if layout.is_cached})
     _seen.is_used = True
     return _seen.layouts.values()
 
 
 def listen() -> None:
     for library in linking.loaded_libraries("libllama.so"):
-        if all(hasattr(library, name) for name in _FUNCTIONS):
+        if all(hasattr(library, name) for name in _FUNCTIONS | dry_run.FUNCTIONS):
             _listener(library._handle)
 
 
@@ -90,6 +94,8 @@ class _Listener:
         functions = [linking.function_in(library, *declared) for declared in _FUNCTIONS.items()]
         self._set_cells, self._set_mask, self._set_uncached_mask = functions[:3]
         self._cells, self._size, self._layers, self._keys, self._delete = functions[3:]
+        # A new cache is taken to be like the others.
+        self._dry_runs = dry_run.DryRuns(library, lambda cache: _invariant.get(cache, all(_invariant.values())))
         listeners: list[Callable[..., None]] = [self._on_cells, self._on_mask, self._on_uncached_mask]
         for name, hear in zip(_FUNCTIONS, listeners, strict=False):
             linking.redirect(library, name, callback(_FUNCTIONS[name], hear))
@@ -100,13 +106,13 @@ class _Listener:
 
     def _on_uncached_mask(self, owner: Pointer, ubatch: Pointer) -> None:
         self._set_uncached_mask(owner, ubatch)
-        _seen.current()[owner] = Layout(False, ubatch.n_tokens, ubatch.n_sequences == 1, is_sorted=True)
+        _seen.current()[owner] = Layout(False, ubatch.n_tokens, ubatch.n_sequences == 1)
 
     def _on_mask(self, cache: Pointer, inputs: Pointer, ubatch: Pointer, causal: bool) -> None:
         self._set_mask(cache, inputs, ubatch, causal)
         layout = _seen.current().get(cache) or self._layout(cache, ubatch)  # a draft may only read another's cache
         if layout:
-            layout.is_sorted = True
+            layout.is_sorted = self._dry_runs.are_heard
             # Only flash attention takes an F16 mask.
             if not layout.as_alone and inputs.mask and inputs.mask.buffer and inputs.mask.nb[0] == 2:
                 layout.reordering = self._reordering(cache, inputs, ubatch)

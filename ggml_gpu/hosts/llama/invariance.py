@@ -52,7 +52,7 @@ def admission(library: Library, profile: Profile) -> Admit:
 
 
 def _unchanged(cgraph: Pointer) -> "nullcontext[Pointer]":
-    cells.layouts()  # or they would pile up, once any backend listens
+    cells.layouts(invariant=False)
     return nullcontext(cgraph)
 
 
@@ -88,21 +88,24 @@ class _Inputs:
 
 @contextmanager
 def _admit(library: Library, cgraph: Pointer) -> Iterator[Pointer]:
-    layouts = () if rpc.is_remote(cgraph) else cells.layouts()
+    layouts = () if rpc.is_remote(cgraph) else cells.layouts(invariant=True)
     if layouts and all(one.is_cached and one.as_alone and one.tokens == 1 for one in layouts):
         yield cgraph
         return
     inputs, flash = _Inputs(cgraph), library.op_number("flash_attn_ext")
     require(not inputs.has_node(_SPARSE_PROMPT), _OTHER_GRAPH)
     masked = [node for _, node, _ in inputs.readers(_MASK)]
-    cached = inputs.reading_cache(flash, _K) + inputs.reading_cache(library.op_number("mul_mat"), 0)
     attentions = [node for node in masked if node.op == flash]
-    is_sortable = set(masked + cached) <= set(attentions)
-    if cached or not is_sortable:
-        if any(one.is_cached for one in layouts) if cached else layouts:
-            require(all(one.as_alone or (is_sortable and one.is_sorted) for one in layouts), _NO_FLASH)
-        else:
-            _require_cells_at_positions(library, inputs, bool(cached))
+    caches = [one for one in layouts if one.is_cached]
+    if readers := masked + inputs.reading_cache(flash, _K) + inputs.reading_cache(library.op_number("mul_mat"), 0):
+        is_sortable = set(readers) <= set(attentions)
+        require(all(one.as_alone or (is_sortable and one.is_sorted) for one in caches), _NO_FLASH)
+        if not caches:
+            _require_cells_at_positions(library, inputs, is_cached=True)
+    elif inputs.nodes["src"][inputs.nodes["op"] == library.op_number("soft_max"), 1].any():  # an encoder's, masked
+        require(all(one.as_alone for one in layouts if not one.is_cached), _NO_FLASH)
+        if not layouts and inputs.readers(_POSITIONS):
+            _require_cells_at_positions(library, inputs, is_cached=False)
     with ExitStack() as undo:
         changes: list[object] = []
         if reorderings := [one.reordering for one in layouts if one.reordering]:

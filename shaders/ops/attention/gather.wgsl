@@ -12,7 +12,7 @@ fn kernel(group: u32, thread: u32) {
     let listed = kv_rows[address(params.kv_rows, vec4u(index.y, 0u, 0u, index.w)) / 4u];
     let row = min(u32(max(listed, 0)), params.last) - params.first;
     if (row < params.a.ne.y) {
-        let at = address(params.a, vec4u(index.x, row, index.z, 0u));
+        let at = address(params.a, vec4u(index.x, row, index.z, index.w * params.a.ne.w / params.out.ne.w));
         out_store_bits(address(params.out, index), a[at / 4u] >> (at % 4u * 8u));
     }
 }
