@@ -7,7 +7,7 @@ import numpy as np
 
 from ggml_gpu.bench.synthetic import TINY
 
-SIDE, PATCH = 48, 8
+SIDE, PATCH = 96, 8
 
 
 def _write(writer, tensors):
@@ -35,7 +35,7 @@ def write_projector(path):
     writer, width = gguf.GGUFWriter(path, "clip"), 64
     writer.add_string("clip.projector_type", "gemma3"), writer.add_bool("clip.has_vision_encoder", True)
     sizes = {"image_size": SIDE, "patch_size": PATCH, "embedding_length": width, "feed_forward_length": 2 * width}
-    sizes |= {"block_count": 1, "attention.head_count": 2, "projection_dim": TINY.width, "projector.scale_factor": 2}
+    sizes |= {"block_count": 1, "attention.head_count": 2, "projection_dim": TINY.width, "projector.scale_factor": 1}
     for key, value in sizes.items():
         writer.add_uint32(f"clip.vision.{key}", value)
     writer.add_float32("clip.vision.attention.layer_norm_epsilon", 1e-6)

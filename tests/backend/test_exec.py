@@ -139,8 +139,8 @@ def test_llama_imatrix_writes_the_cpus_file(programs, tiny_model, text, tmp_path
     command = programs / "llama-imatrix", "-m", tiny_model(mix), *text, "--process-output", "-o"
     assert plain(*command, tmp_path / "cpu.gguf").returncode == 0
     done = run("--report", tmp_path / "report", "--", *command, tmp_path / "gpu.gguf")
-    assert done.returncode == 0 and json.loads((tmp_path / "report").read_text())["on_gpu"]["mul_mat"] >= 30
     assert (tmp_path / "gpu.gguf").read_bytes() == (tmp_path / "cpu.gguf").read_bytes()
+    assert done.returncode == 0 and json.loads((tmp_path / "report").read_text())["on_gpu"]["mul_mat"] >= 30
 
 
 def test_llama_perplexity_prints_the_cpus_figures(programs, tiny_model, text, tmp_path):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -85,6 +86,19 @@ def test_invariant_gives_each_request_its_own_bits_under_the_defaults(server, ti
     assert report(tmp_path)["on_gpu"]["flash_attn_ext"] and not report(tmp_path)["on_host"]
 
 
+def test_invariant_holds_when_prompts_resume_from_checkpoints_of_a_sliding_window(server, tmp_path):
+    """It takes many long prompts, so the layers stay on the CPU."""
+    model = with_tokenizer(architectures.write_models(tmp_path, "gemma3")[0], tmp_path / "model.gguf")
+    choices, settings = random.Random(0), ("-m", model, "-ngl", 0, "-c", 8192)
+    texts = [choices.choices(range(4, 120), k=1300) for _ in range(3)]
+    prompts = [choices.choice(texts)[: choices.randrange(3, 1300)] + [5] * choices.randrange(9) for _ in range(80)]
+    with server(*settings, "-np", 1, "--swa-full", "--cache-ram", 0, under=("--profile", "invariant")) as client:
+        alone = [client.complete(prompt, cache_prompt=False) for prompt in prompts]
+    with server(*settings, "-lv", 4, under=("--profile", "invariant")) as client, ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(client.complete, prompts)) == alone
+    assert "restored context checkpoint" in (tmp_path / "log").read_text()
+
+
 @pytest.mark.parametrize("arguments", [(), ("--no-repack",), ("-ngl", 1), ("-ot", "ffn_up=ggml-gpu", "-ngl", 0)])
 def test_weights_are_repacked_only_if_the_server_would(server, tiny_model, tmp_path, arguments):
     settings = "-m", tiny_model("q4_0"), "-c", 512, "--lora", files.write_lora(tmp_path / "lora.gguf")
@@ -109,7 +123,7 @@ def look(tiny_model, tmp_path):
         return client.complete({"prompt_string": text, "multimodal_data": [base64.b64encode(files.image()).decode()]})
 
     projector, lora = files.write_projector(tmp_path / "mmproj.gguf"), files.write_lora(tmp_path / "lora.gguf")
-    return ("-m", tiny_model("q4_0"), "-c", 512, "--mmproj", projector, "--lora", lora), complete
+    return ("-m", tiny_model("f16"), "-c", 512, "--mmproj", projector, "--lora", lora), complete
 
 
 def test_a_vision_model_through_libmtmd(server, look, tmp_path):

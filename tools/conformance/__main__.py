@@ -53,7 +53,7 @@ def main(
         checked = _check_cases(profile, [case for case in cases if case.claimed], pool, progress)
     if to:
         to.write_text(page(f"{adapter} with profile `{profile}`", cases, checked, models))
-    raise typer.Exit(bool(failures) or any(one.failed for one in (*checked, *models.values())))
+    raise typer.Exit(bool(failures) or any(one.failed for one in checked) or any(one.failed for one in models.values()))
 
 
 def _compare_models(profile: str, only: str, pool: Executor, progress: Progress) -> dict[str, architectures.Result]:

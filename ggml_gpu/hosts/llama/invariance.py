@@ -23,7 +23,7 @@ from ggml_gpu.core.errors import DeviceError, require
 from ggml_gpu.core.types import I32
 from ggml_gpu.cpu.profile import Profile
 from ggml_gpu.hosts import rpc
-from ggml_gpu.hosts.llama import cells
+from ggml_gpu.hosts.llama import cells, checkpoints
 
 # llama.cpp's names. The scheduler's copy of a tensor has the name between two #.
 _MASK, _CELLS, _POSITIONS, _MEAN = b"attn_inp_kq_mask", b"attn_inp_k_idxs", b"inp_pos", b"mean"
@@ -48,6 +48,7 @@ def admission(library: Library, profile: Profile) -> Admit:
     if not profile.reference:
         return _unchanged
     cells.listen()
+    checkpoints.mend()
     return partial(_admit, library)
 
 

@@ -113,3 +113,10 @@ typedef struct {
     void *before[6];
     int32_t **sequences_of_token, *sequences;
 } ubatch;
+
+// And checkpoints.py of llama-server's. The last two are a shared_ptr.
+typedef struct {
+    int32_t tokens, position;
+    void *checkpoint;
+    struct { void *functions; int count; } *owners;
+} prompt_reuse;

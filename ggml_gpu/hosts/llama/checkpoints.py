@@ -1,0 +1,40 @@
+"""Keeping llama-server from resuming a prompt at a checkpoint that lacks keys of the sliding window.
+
+It tests a checkpoint against where the new prompt leaves the cached one, but then resumes at the checkpoint's own last
+token, whose window starts earlier. So under the reference profiles it is asked again, for the place that it chose.
+"""
+
+import ctypes
+import functools
+
+from ggml_gpu.bridge.ggml import linking
+from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.bridge.ggml.callbacks import callback
+from ggml_gpu.hosts.llama import libllama as libllama  # which declares the struct
+
+_GET_REUSE = "_ZNK13server_prompt9get_reuseEibii"
+_SIGNATURE = "prompt_reuse *(*)(prompt_reuse *, void *prompt, int shared, bool has_more, int window, int first_cached)"
+_NOTHING_CACHED = (1 << 31) - 1
+
+
+def mend() -> None:
+    for library in linking.loaded_libraries("libllama-server"):
+        if hasattr(library, _GET_REUSE):
+            _mend(library._handle)
+
+
+@functools.cache
+def _mend(handle: int) -> None:
+    library = ctypes.CDLL(None, handle=handle)
+    choose = linking.function_in(library, _GET_REUSE, _SIGNATURE)
+
+    def settled(reuse: Pointer, prompt: Pointer, shared: int, has_more: bool, window: int, first: int) -> Pointer:
+        choose(reuse, prompt, shared, has_more, window, first)
+        while window and reuse.checkpoint and (reuse.tokens != shared or not has_more):
+            # A prompt that has nothing new computes its last token again.
+            shared, has_more = min(reuse.tokens, shared - (not has_more)), True
+            reuse.owners.count -= 1  # the server still holds it
+            choose(reuse, prompt, shared, has_more, window, _NOTHING_CACHED)
+        return reuse
+
+    linking.redirect(library, _GET_REUSE, callback(_SIGNATURE, settled))
