@@ -8,7 +8,7 @@ from typing import Any
 from ggml_gpu.backend.host import Admit, Host
 from ggml_gpu.backend.loading import Loading
 from ggml_gpu.backend.tally import Tally
-from ggml_gpu.backend.threads import Pairing, Stream
+from ggml_gpu.backend.threads import Pairing
 from ggml_gpu.bridge.ggml.abi import Pointer
 from ggml_gpu.bridge.ggml.callbacks import FATAL, fill
 from ggml_gpu.core.errors import describe
@@ -22,7 +22,7 @@ class Client:
     """With `threads`, that many are played whatever the program asks for. With `check`, the CPU repeats every node."""
 
     def __init__(self, host: Host, admit: Admit, threads: int | None, check: bool) -> None:
-        self.host, self.threads, self.check, self._admit = host, threads, check, admit
+        self.host, self.threads, self.check, self.admit = host, threads, check, admit
         self.loading, self.pairing, self.tally = Loading(), Pairing(), Tally()
         self.on_error: Callable[[BaseException], object] = lambda error: log.error(
             "ggml-gpu: error: %s", describe(error)
@@ -32,11 +32,10 @@ class Client:
     def fill(self, table: Pointer, failure: object = FATAL, **slots: Callable[..., Any]) -> Pointer:
         return fill(table, failure, lambda error: self.on_error(error), **slots)
 
-    def compute(self, stream: Stream, cgraph: Pointer, compute: Callable[[Pointer], Tally]) -> None:
-        self.pairing.close(stream)
-        with self._admit(cgraph) as admitted:
-            self.tally.count(compute(admitted))
-        self.on_graph()
+    def count(self, graph: Tally) -> None:
+        self.tally.count(graph)
+        if graph.on_gpu or graph.on_host:  # a lookup waits for the graph that follows it
+            self.on_graph()
 
     @contextmanager
     def reporting_to(self, listener: Callable[[BaseException], object]) -> Iterator[None]:

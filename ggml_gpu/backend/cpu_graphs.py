@@ -37,13 +37,12 @@ class CpuGraphs:
         self._splits: Recent[_Split] = Recent()
         self._causes: Recent[list[str]] = Recent()
 
-    def compute(self, threads: int, granted: int, on_cpu: Callable[[Pointer], bool], cgraph: Pointer) -> Tally:
+    def compute(self, cgraph: Pointer, threads: int, granted: int, on_cpu: Callable[[Pointer], bool]) -> Tally:
         """`granted` is how many of the threads the CPU gets. `on_cpu` says whether to go on."""
-        gpu = self._executor.gpu
-        with gpu.lock:
-            split = self._splits.get((cgraph.uid, threads, granted)) if cgraph.uid else None
-            if not split:
-                split = self._splits[cgraph.uid, threads, granted] = self._split(cgraph, threads, granted)
+        key = cgraph.uid, threads, granted
+        if not (split := cgraph.uid and self._splits.get(key)):
+            with self._executor.gpu.lock:
+                split = self._splits[key] = self._split(cgraph, threads, granted)
                 self._splits.trim(_KEPT_SPLITS)
                 self._causes.trim(_KEPT_SHAPES)
         start = 0

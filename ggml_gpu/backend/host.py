@@ -1,15 +1,14 @@
 """What the backend has to be told about the programs that it runs in."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ggml_gpu.bridge.ggml.abi import Pointer
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.cpu.profile import Profile
 
-# Gives the graph that is to be computed for one of the program's, on the GPU or on the CPU, or refuses it.
-Admit = Callable[[Pointer], AbstractContextManager[Pointer]]
+# Calls its second argument with the graph that is to be computed for one of the program's, or refuses that.
+Admit = Callable[[Pointer, Callable[[Pointer], object]], None]
 
 
 @dataclass(frozen=True)

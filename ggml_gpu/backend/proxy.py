@@ -113,15 +113,19 @@ class Proxy:
         self._set_use_ref(backend, use_ref or self._profile.reference)
 
     def _compute(self, backend: Pointer, cgraph: Pointer) -> int:
-        real, statuses = self._reals[address_of(backend)], [SUCCESS]
+        real, client, status = self._reals[address_of(backend)], self._client, SUCCESS
 
         def on_cpu(part: Pointer) -> bool:
-            statuses.append(real.compute(part))
-            return statuses[-1] == SUCCESS  # or the program has aborted it
+            nonlocal status
+            status = real.compute(part)
+            return status == SUCCESS  # or the program has aborted it
+
+        def compute(admitted: Pointer) -> None:
+            client.count(self._graphs.compute(admitted, client.threads or granted, granted, on_cpu))
 
         assert real.stream.granted
+        client.pairing.close(real.stream)
         self._cpu.fix_threads()
         granted = real.stream.granted()
-        compute = functools.partial(self._graphs.compute, self._client.threads or granted, granted, on_cpu)
-        self._client.compute(real.stream, cgraph, compute)
-        return statuses[-1]
+        client.admit(cgraph, compute)
+        return status

@@ -166,10 +166,11 @@ class Backend:
             raise ArgumentError(NEEDS_THREADS)
         stream = self._streams[address_of(backend)][1]
         threads = self.client.threads or checked_threads(stream.threads(self.cpu.backend))
-        self.client.compute(stream, cgraph, partial(self._run, threads))
+        self.client.pairing.close(stream)
+        self.client.admit(cgraph, partial(self._run, threads))
         return SUCCESS
 
-    def _run(self, threads: int, cgraph: Pointer) -> Tally:
+    def _run(self, threads: int, cgraph: Pointer) -> None:
         with self.executor.gpu.lock, ExitStack() as while_gpu_works:
             # Tidying up can take far longer than planning, and so waits until the GPU has been started.
             while_gpu_works.callback(self.plans.trim)
@@ -178,8 +179,12 @@ class Backend:
                 while_gpu_works.callback(gc.enable)
             plan = self.plans.of(cgraph, threads)
             self.planned_at = time.perf_counter()
-            self.queue.compute(plan, while_gpu_works.close)
-        return plan.tally
+
+            def meanwhile() -> None:
+                self.client.count(plan.tally)
+                while_gpu_works.close()
+
+            self.queue.compute(plan, meanwhile)
 
     def _new_buffer(self, kind: Pointer, size: int) -> Pointer:
         memory = Memory(size)

@@ -16,8 +16,10 @@ class Tally:
     lookups: int = 0  # of the input's embeddings, which llama.cpp keeps on the CPU whatever else it offloads
 
     def add(self, other: "Tally") -> None:
-        self.on_gpu.update(other.on_gpu)
-        self.on_host.update(other.on_host)
+        if other.on_gpu:
+            self.on_gpu.update(other.on_gpu)
+        if other.on_host:
+            self.on_host.update(other.on_host)
         self.lookups += other.lookups
 
     def count(self, graph: "Tally") -> None:

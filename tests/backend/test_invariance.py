@@ -48,7 +48,7 @@ def differing(path, settings=CROWDED, prompt=24, layers=-1):
 
 
 @pytest.mark.parametrize("settings", [CROWDED, APART], ids=["unified", "apart"])
-@pytest.mark.parametrize("name", ["llama", "gemma3", "qwen35"])
+@pytest.mark.parametrize("name", ["llama", "gemma3", "gemma4", "qwen35"])
 def test_among_others_that_come_and_go(path_of, name, settings):
     assert not differing(path_of(name), settings)
 

@@ -20,7 +20,19 @@ from ggml_gpu.validate.stock import stock_model
 from tools.conformance import architectures
 from tools.fetch_model import model_path, quantize
 
-ARCHITECTURES = ("llama", "qwen2", "qwen3", "gemma2", "gemma3", "phi3", "gpt2", "qwen35", "qwen35moe", "mamba2")
+ARCHITECTURES = (
+    "llama",
+    "qwen2",
+    "qwen3",
+    "gemma2",
+    "gemma3",
+    "gemma4",
+    "phi3",
+    "gpt2",
+    "qwen35",
+    "qwen35moe",
+    "mamba2",
+)
 SHORT = prompt_and_steps(13, 3)
 PAST_256 = prompt_and_steps(255, 4, every=False)
 

@@ -52,7 +52,7 @@ class CpuBackend:
         library = ctypes.CDLL(str(self.path))
         return library if hasattr(library, "omp_get_dynamic") else None
 
-    @property
+    @functools.cached_property
     def has_dynamic_threads(self) -> bool:
         """Whether OpenMP was told to choose their number by the machine's load."""
         return bool(self._openmp and _was_dynamic(ctypes.cast(self._openmp.omp_get_dynamic, ctypes.c_void_p).value))

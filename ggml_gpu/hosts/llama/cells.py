@@ -33,6 +33,8 @@ _FUNCTIONS = {
     "_ZdlPv": "void(*)(void *)",  # operator delete
 }
 
+_EMPTY = b"\xff" * 4  # the position of an empty cell
+
 Cells = NDArray[np.int32]
 
 
@@ -41,7 +43,13 @@ class Reordering(NamedTuple):
 
     layers: frozenset[str]  # the names of the cache's K tensors
     rows: Cells  # by stream, the cell of each of the new mask's columns
-    mask: NDArray[np.uint16]
+    orders: Cells  # and its column in the old one
+    plain_mask: NDArray[np.uint16]  # as llama.cpp filled it
+    masks: dict[str, NDArray[np.uint16]]  # the new ones so far, by name
+
+    def sorted(self, mask: NDArray[np.uint16]) -> NDArray[np.uint16]:
+        by_stream = mask.reshape(len(self.orders), -1, self.orders.shape[1])
+        return np.stack([one.take(order, 1) for one, order in zip(by_stream, self.orders, strict=True)])
 
 
 @dataclass
@@ -49,7 +57,6 @@ class Layout:
     """How the keys of one cache lie, or those of a batch that is not cached."""
 
     is_cached: bool
-    tokens: int  # of the ubatch
     as_alone: bool  # whether each stream has one sequence, which fills the cells from its first position on, in order
     is_sorted: bool = False  # whether plain flash attention takes them in order, after any reordering
     reordering: Reordering | None = None
@@ -106,7 +113,7 @@ class _Listener:
 
     def _on_uncached_mask(self, owner: Pointer, ubatch: Pointer) -> None:
         self._set_uncached_mask(owner, ubatch)
-        _seen.current()[owner] = Layout(False, ubatch.n_tokens, ubatch.n_sequences == 1)
+        _seen.current()[owner] = Layout(False, ubatch.n_sequences == 1)
 
     def _on_mask(self, cache: Pointer, inputs: Pointer, ubatch: Pointer, causal: bool) -> None:
         self._set_mask(cache, inputs, ubatch, causal)
@@ -120,15 +127,11 @@ class _Listener:
     def _layout(self, cache: Pointer, ubatch: Pointer) -> Layout | None:
         size, as_alone = self._size(cache), True
         for cells in {self._cells(cache, ubatch.sequences[index]) for index in range(ubatch.n_sequences)}:
-            positions = _integers(cells.positions)
-            if (len(positions), len(_integers(cells.places))) != (size, 3 * size):  # another C++ library's layout
-                return None
-            used = np.flatnonzero(positions >= 0)
-            if as_alone and len(used):
-                keys = _sort_keys(cells, used, ubatch)
-                are_distinct = np.logical_or.reduce([key[1:] != key[:-1] for key in keys]).all()
-                as_alone = positions[0] == 0 and are_distinct and np.array_equal(np.lexsort(keys), used)
-        layout = _seen.current()[cache] = Layout(True, ubatch.n_tokens, bool(as_alone))
+            positions, places = cells.positions, cells.places
+            if (positions.stop - positions.start, places.stop - places.start) != (4 * size, 12 * size):
+                return None  # it has another C++ library's layout
+            as_alone = as_alone and _is_as_alone(cells, size, ubatch)
+        layout = _seen.current()[cache] = Layout(True, as_alone)
         return layout
 
     def _reordering(self, cache: Pointer, inputs: Pointer, ubatch: Pointer) -> Reordering | None:
@@ -143,9 +146,8 @@ class _Listener:
             orders[stream, used] = used[np.lexsort(_sort_keys(cells, listed[used], ubatch))]
         if (orders == np.arange(columns)).all():
             return None
-        masks = array_at(inputs.mask.data, orders.size * queries, np.uint16).reshape(streams, queries, columns)
-        mask = np.stack([one.take(order, 1) for one, order in zip(masks, orders, strict=True)])
-        return Reordering(self._names(cache), np.take_along_axis(rows, orders, 1), mask)
+        mask = array_at(inputs.mask.data, orders.size * queries, np.uint16).copy()
+        return Reordering(self._names(cache), np.take_along_axis(rows, orders, 1), orders, mask, {})
 
     def _names(self, cache: Pointer) -> frozenset[str]:
         layers = ffi.new("vector *")
@@ -153,6 +155,22 @@ class _Listener:
         keys = [self._keys(cache, layer) for layer in _integers(layers).tolist()]
         self._delete(layers.start)
         return frozenset(label_of(one) for one in keys if one)
+
+
+def _is_as_alone(cells: Pointer, size: int, ubatch: Pointer) -> bool:
+    if ubatch.n_positions == 1:  # this is asked for every token, and bytes start sooner than NumPy
+        found, (counting, empty) = ffi.buffer(cells.positions.start, 4 * size)[:], _patterns(size)
+        used = (found + _EMPTY).find(_EMPTY)
+        return bool(found.startswith(counting[:used]) and found.endswith(empty[used:]))
+    positions = _integers(cells.positions)
+    keys = _sort_keys(cells, chosen := np.flatnonzero(positions >= 0), ubatch)
+    are_distinct = np.logical_or.reduce([key[1:] != key[:-1] for key in keys]).all()
+    return bool(positions[0] <= 0 and are_distinct and np.array_equal(np.lexsort(keys), chosen))
+
+
+@functools.lru_cache(8)
+def _patterns(size: int) -> tuple[memoryview, memoryview]:
+    return memoryview(np.arange(size, dtype=np.int32).tobytes()), memoryview(_EMPTY * size)
 
 
 def _sort_keys(cells: Pointer, chosen: NDArray[np.integer], ubatch: Pointer) -> list[Cells]:

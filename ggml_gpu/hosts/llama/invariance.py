@@ -5,18 +5,15 @@ only when it is alone in a cache that never wraps. So flash attention is given i
 is taken of each sequence by itself. Any other such sum is refused unless its tokens lie as they would alone.
 """
 
-import re
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import partial
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.backend.host import Admit
-from ggml_gpu.backend.tensors import array_at, label_of, names_at, tensors_at
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import DeviceError, require
@@ -24,12 +21,9 @@ from ggml_gpu.core.types import I32
 from ggml_gpu.cpu.profile import Profile
 from ggml_gpu.hosts import rpc
 from ggml_gpu.hosts.llama import cells, checkpoints
+from ggml_gpu.hosts.llama.token_sums import MASK, MASK_SOURCE, ROWS_SOURCE, TokenSums
 
-# llama.cpp's names. The scheduler's copy of a tensor has the name between two #.
-_MASK, _CELLS, _POSITIONS, _MEAN = b"attn_inp_kq_mask", b"attn_inp_k_idxs", b"inp_pos", b"mean"
-_SPARSE_PROMPT = b"msa_block_mask"  # MiniMax M3's, whose single token takes its keys by their scores
-_KEYS = re.compile(r"cache_\w*k_l\d+")
-_K, _MASK_SOURCE, _ROWS_SOURCE = 1, 3, 5  # flash attention's sources
+_KEPT_GRAPHS = 256
 
 _UNLIKE = "under profile invariant, this request would get other bits than it gets alone"
 _APART = "give each request a whole cache of its own (llama-server: -np 4 --swa-full), and do not shift it"
@@ -46,77 +40,54 @@ _UNSEEN = (
 
 def admission(library: Library, profile: Profile) -> Admit:
     if not profile.reference:
-        return _unchanged
+        return _as_it_is
     cells.listen()
     checkpoints.mend()
-    return partial(_admit, library)
+    return _Invariance(library).compute
 
 
-def _unchanged(cgraph: Pointer) -> "nullcontext[Pointer]":
+def _as_it_is(cgraph: Pointer, compute: Callable[[Pointer], object]) -> None:
     cells.layouts(invariant=False)
-    return nullcontext(cgraph)
+    compute(cgraph)
 
 
-class _Inputs:
-    """Finds the nodes of a graph that read one of llama.cpp's inputs."""
+class _Invariance:
+    def __init__(self, library: Library) -> None:
+        self._library, self._graphs = library, dict[int, TokenSums]()
 
-    def __init__(self, cgraph: Pointer) -> None:
-        self._cgraph, self._addresses = cgraph, array_at(cgraph.nodes, cgraph.n_nodes, np.int64)
-        self.nodes = tensors_at(self._addresses)
-        sources = np.unique(self.nodes["src"])
-        sources = sources[sources != 0]
-        self._leaves = sources[tensors_at(sources)["op"] == 0]
-        self._names = names_at(self._leaves)
-
-    def readers(self, name: bytes) -> list[tuple[int, Pointer, Pointer]]:
-        """The index of each, the node and the input."""
-        copied = np.char.find(self._names, b"#" + name + b"#") >= 0
-        named = self._leaves[copied | (self._names == name)]
-        found = np.argwhere(np.isin(self.nodes["src"], named)).tolist() if len(named) else []
-        return [(index, node := self._cgraph.nodes[index], node.src[place]) for index, place in found]
-
-    def has_node(self, prefix: bytes) -> bool:
-        return bool(np.char.startswith(names_at(self._addresses), prefix).any())
-
-    def reading_cache(self, op: int, place: int) -> list[Pointer]:
-        """The nodes of an op whose source at that place is a cache's keys, or a view or a copy of them."""
-        indices = np.flatnonzero(self.nodes["op"] == op)
-        names = names_at(self.nodes["src"][indices, place])
-        cached = np.char.find(names, b"cache_") >= 0
-        found = zip(indices[cached].tolist(), names[cached].tolist(), strict=True)
-        return [self._cgraph.nodes[index] for index, name in found if _KEYS.search(name.decode(errors="replace"))]
+    def compute(self, cgraph: Pointer, compute: Callable[[Pointer], object]) -> None:
+        library, layouts = self._library, () if rpc.is_remote(cgraph) else cells.layouts(invariant=True)
+        sums = self._graphs.get(cgraph.uid) or TokenSums(cgraph, library)
+        if len(self._graphs) == _KEPT_GRAPHS:
+            self._graphs = {}
+        if cgraph.uid:
+            self._graphs[cgraph.uid] = sums
+        _require_order(library, sums, layouts)
+        reorderings = [one.reordering for one in layouts if one.reordering and sums.attentions]
+        if not (reorderings or sums.means):
+            compute(cgraph)
+            return
+        with ExitStack() as undo:
+            changed = ffi.new("cgraph *", cgraph[0])
+            changes = _reorder(library, sums, reorderings, undo)
+            if sums.means:
+                changes += _separate_means(library, changed, sums.means, undo)
+            if changes and cgraph.uid:  # by which plans are kept
+                changed.uid = hash((cgraph.uid, *changes)) % (1 << 63) | 1 << 63
+            compute(changed)
 
 
-@contextmanager
-def _admit(library: Library, cgraph: Pointer) -> Iterator[Pointer]:
-    layouts = () if rpc.is_remote(cgraph) else cells.layouts(invariant=True)
-    if layouts and all(one.is_cached and one.as_alone and one.tokens == 1 for one in layouts):
-        yield cgraph
-        return
-    inputs, flash = _Inputs(cgraph), library.op_number("flash_attn_ext")
-    require(not inputs.has_node(_SPARSE_PROMPT), _OTHER_GRAPH)
-    masked = [node for _, node, _ in inputs.readers(_MASK)]
-    attentions = [node for node in masked if node.op == flash]
-    caches = [one for one in layouts if one.is_cached]
-    if readers := masked + inputs.reading_cache(flash, _K) + inputs.reading_cache(library.op_number("mul_mat"), 0):
-        is_sortable = set(readers) <= set(attentions)
-        require(all(one.as_alone or (is_sortable and one.is_sorted) for one in caches), _NO_FLASH)
+def _require_order(library: Library, sums: TokenSums, layouts: Collection[cells.Layout]) -> None:
+    require(not sums.varies_with_batch, _OTHER_GRAPH)
+    if sums.reads_cache:
+        caches = [one for one in layouts if one.is_cached]
+        require(all(one.as_alone or (sums.is_sortable and one.is_sorted) for one in caches), _NO_FLASH)
         if not caches:
-            _require_cells_at_positions(library, inputs, is_cached=True)
-    elif inputs.nodes["src"][inputs.nodes["op"] == library.op_number("soft_max"), 1].any():  # an encoder's, masked
+            _require_cells_at_positions(library, sums)
+    elif sums.has_masked_soft_max:  # an encoder's
         require(all(one.as_alone for one in layouts if not one.is_cached), _NO_FLASH)
-        if not layouts and inputs.readers(_POSITIONS):
-            _require_cells_at_positions(library, inputs, is_cached=False)
-    with ExitStack() as undo:
-        changes: list[object] = []
-        if reorderings := [one.reordering for one in layouts if one.reordering]:
-            changes += _reorder(library, attentions, reorderings, undo)
-        admitted = ffi.new("cgraph *", cgraph[0])
-        if means := [(index, node) for index, node, mean in inputs.readers(_MEAN) if mean.ne[1] > 1]:
-            changes += _separate_means(library, admitted, dict(means), undo)
-        if changes and cgraph.uid:  # plans are kept by it
-            admitted.uid = hash((cgraph.uid, *changes)) % (1 << 63) | 1 << 63
-        yield admitted
+        if not layouts and sums.positions:
+            _require_cells_at_positions(library, sums)
 
 
 def _read(library: Library, tensor: Pointer, dtype: type) -> NDArray[Any]:
@@ -129,15 +100,12 @@ def _write(library: Library, tensor: Pointer, values: NDArray[Any]) -> None:
     library.declared.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(values)), 0, values.nbytes)
 
 
-def _require_cells_at_positions(library: Library, inputs: _Inputs, is_cached: bool) -> None:
+def _require_cells_at_positions(library: Library, sums: TokenSums) -> None:
     """If every token is written to the cell of its position, the cache is as it would be alone."""
-    readers, writes = inputs.readers(_POSITIONS), inputs.readers(_CELLS)
-    require(readers and (writes or not is_cached), _UNSEEN)
-    positions = _read(library, readers[0][2], np.int32)
-    places = [np.arange(len(positions))] * (not is_cached)
-    for listed, node in {listed: node for _, node, listed in writes}.items():
-        places.append(_read(library, listed, np.int64) % (node.view_src or node).ne[1])
-    require(all(np.array_equal(one, positions[: len(one)]) for one in places), _UNSEEN)
+    require(sums.positions and (sums.cell_lists or not sums.reads_cache), _UNSEEN)
+    positions = _read(library, sums.positions, np.int32)
+    places = [_read(library, listed, np.int64) % size for listed, size in sums.cell_lists.items()]
+    require(all(np.array_equal(one, positions[: len(one)]) for one in places or [np.arange(len(positions))]), _UNSEEN)
 
 
 class _Lists(threading.local):
@@ -163,27 +131,28 @@ class _Lists(threading.local):
 _lists = _Lists()
 
 
-def _reorder(
-    library: Library, attentions: list[Pointer], reorderings: list[cells.Reordering], undo: ExitStack
-) -> list[object]:
+def _reorder(library: Library, sums: TokenSums, reorderings: list[cells.Reordering], undo: ExitStack) -> list[object]:
     """Overwrites the masks and the lists of rows. It gives what tells the lists that it had to add."""
-    written, added = set(), []
-    for node in attentions:
-        keys = _KEYS.search(label_of(node.src[_K]))
-        require(keys, _NO_FLASH)
-        for number, one in enumerate(reorderings):
-            if keys and keys[0] in one.layers:
-                mask, rows = node.src[_MASK_SOURCE], node.src[_ROWS_SOURCE]
-                require(tuple(mask.ne) == (one.mask.shape[2], one.mask.shape[1], 1, len(one.mask)), _NO_FLASH)
-                if not rows:
-                    rows = node.src[_ROWS_SOURCE] = _lists.get(library, mask.buffer.type, number, one.rows.shape)
-                    undo.callback(node.src.__setitem__, _ROWS_SOURCE, ffi.NULL)
-                    added.append((keys[0], address_of(rows.data)))
-                for tensor, values in ((mask, one.mask), (rows, one.rows)):
-                    if tensor not in written:
-                        written.add(tensor)
-                        _write(library, tensor, values)
-    return list(added)
+    written, added = set(), list[object]()
+    for number, one in enumerate(reorderings):
+        for node, keys, name in sums.attentions:
+            if keys not in one.layers:
+                continue
+            mask, rows = node.src[MASK_SOURCE], node.src[ROWS_SOURCE]
+            if not rows:
+                rows = node.src[ROWS_SOURCE] = _lists.get(library, mask.buffer.type, number, one.rows.shape)
+                undo.callback(node.src.__setitem__, ROWS_SOURCE, ffi.NULL)
+                added.append((keys, address_of(rows.data)))
+            if mask not in written:
+                require((mask.ne[3], mask.ne[0], mask.ne[2]) == (*one.rows.shape, 1), _NO_FLASH)
+                # Another part of the graph may have a copy of this mask, from before or after it is sorted here.
+                if name not in one.masks:
+                    one.masks[name] = one.sorted(one.plain_mask if name == MASK else _read(library, mask, np.uint16))
+                _write(library, mask, one.masks[name])
+            if rows not in written:
+                _write(library, rows, one.rows)
+            written |= {mask, rows}
+    return added
 
 
 def _separate_means(library: Library, cgraph: Pointer, means: dict[int, Pointer], undo: ExitStack) -> list[object]:
