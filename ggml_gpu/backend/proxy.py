@@ -33,6 +33,8 @@ class _Real:
     compute: Callable[[Pointer], int]
     free: Callable[[Pointer], None]
     pool: int = 0  # of threads
+    lookup: int | None = None  # the last graph that only looked up the input, and its nodes
+    lookups: int = 0
 
 
 class Proxy:
@@ -114,6 +116,9 @@ class Proxy:
 
     def _compute(self, backend: Pointer, cgraph: Pointer) -> int:
         real, client, status = self._reals[address_of(backend)], self._client, SUCCESS
+        if cgraph.uid == real.lookup:  # the GPU waits for this before every token
+            client.tally.lookups += real.lookups
+            return real.compute(cgraph)
 
         def on_cpu(part: Pointer) -> bool:
             nonlocal status
@@ -121,7 +126,10 @@ class Proxy:
             return status == SUCCESS  # or the program has aborted it
 
         def compute(admitted: Pointer) -> None:
-            client.count(self._graphs.compute(admitted, client.threads or granted, granted, on_cpu))
+            tally = self._graphs.compute(admitted, client.threads or granted, granted, on_cpu)
+            client.count(tally)
+            if cgraph.uid and tally.lookups and not (tally.on_gpu or tally.on_host):
+                real.lookup, real.lookups = cgraph.uid, tally.lookups
 
         assert real.stream.granted
         client.pairing.close(real.stream)

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import ggml_gpu as gg
+from ggml_gpu.cases.case import Case
+from ggml_gpu.cases.cpus import on_cpu
 from ggml_gpu.cases.families.products import product
 from ggml_gpu.cases.families.types import hadamard
 from ggml_gpu.cases.inputs import Inputs
+from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import ArgumentError, UnsupportedError
 from ggml_gpu.core.types import BY_NAME
 from ggml_gpu.cpu.quants import WEIGHT_TYPES, VecDot
@@ -81,3 +84,20 @@ def test_the_cases_notice_another_order(monkeypatch, assert_exact):
     monkeypatch.setitem(WEIGHT_TYPES, "q2_0", replace(WEIGHT_TYPES["q2_0"], dot=VecDot()))
     with pytest.raises(AssertionError, match="differ"):
         assert_exact(product("q2_0", 24, 2048, 1))
+
+
+@pytest.mark.shaders
+@pytest.mark.parametrize("bits", [0x7FFFFFFF, 0x7FFFE000, 0x7FFF0000])
+def test_a_nan_that_a_gpu_makes_is_quantized_as_the_cpus_own(executor, bits):
+    """The CPU takes a NaN's code from its payload, so the two would give other finite products."""
+
+    def with_nan(nan):
+        def build(g, inputs):
+            x = inputs.floats(1, 256)
+            x.view("u4")[0, 7] = nan
+            return g.mul_mat(g.tensor(inputs.matrix("q6_k", 8, 256), "q6_k"), g.tensor(x))
+
+        return Case("types", "a made NaN", build)
+
+    expected = on_cpu(with_nan(0xFFC00000))
+    assert np.isfinite(expected).all() and not compare(expected, with_nan(bits).on_gpu(executor)).differing

@@ -75,7 +75,9 @@ fn signed_max(thread: u32, x: vec4f) -> f32 {
 fn code_of(x: f32, factor: f32) -> i32 {
     let scaled = exact_mul(factor, x);
     let code = select(rounded(scaled), 0, magnitude(scaled) >= INFINITY);
-    return select(code, i32(magnitude(x) & 0x3fffffu), is_nan(x));
+    // A NaN that x86 makes has no payload. NVIDIA's has all ones, of which a trip through BF16 leaves six.
+    let payload = magnitude(x) & 0x3fffffu;
+    return select(code, i32(select(payload, 0u, payload >= 0x3f0000u)), is_nan(x));
 }
 {% endif %}
 
