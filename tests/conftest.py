@@ -134,11 +134,16 @@ def built_profile():
 
 @pytest.fixture(scope="session")
 def other_libm(tmp_path_factory):
-    """Gives the environment of a process whose libm has another version of one function. Its log1pf crashes."""
+    """Gives the environment of a process whose libm has another version of one function. Its log1pf crashes.
+
+    With "numa" ggml finds several nodes, and with "flush" the processor flushes subnormals.
+    """
     sources = {
         "expf": "float expf(float x) { return exp(x) * (1 + 1e-7); }",
         "erff": "float erff(float x) { return erf(x) * (1 - 1e-7); }",
         "log1pf": "float log1pf(float x) { __builtin_trap(); }",
+        "numa": "_Bool ggml_is_numa(void) { return 1; }",
+        "flush": "__attribute__((constructor)) void flush(void) { __builtin_ia32_ldmxcsr(0x9fc0); }",
         "sincosf": "void sincosf(float x, float *s, float *c) { *s = sin(x), *c = cos(x); }",
     }
 

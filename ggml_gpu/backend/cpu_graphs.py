@@ -1,6 +1,5 @@
 """The graphs that a program leaves to the CPU. The GPU computes the nodes that this CPU would give other bits."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -29,11 +28,13 @@ _KEPT_SHAPES = 4096
 class _Split(NamedTuple):
     tally: Tally
     for_gpu: dict[int, Node]  # by index
+    target: Target
 
 
 class CpuGraphs:
     def __init__(self, executor: Executor, cpu: Cpu, weights: CpuWeights, check: bool) -> None:
         self._executor, self._library, self._weights, self._check = executor, cpu.backend.library, weights, check
+        self._cpu = cpu.backend
         self._splits: Recent[_Split] = Recent()
         self._causes: Recent[list[str]] = Recent()
 
@@ -49,14 +50,14 @@ class CpuGraphs:
         for index, node in split.for_gpu.items():
             if start < index and not on_cpu(_part(cgraph, start, index)):
                 return Tally()
-            compute_on_gpu(self._executor, cgraph.nodes[index], node, replace(self._executor.target, threads=threads))
+            compute_on_gpu(self._executor, cgraph.nodes[index], node, split.target)
             start = index + 1
         return split.tally if on_cpu(_part(cgraph, start, cgraph.n_nodes) if start else cgraph) else Tally()
 
     def _split(self, cgraph: Pointer, threads: int, granted: int) -> _Split:
-        target = replace(self._executor.target, threads=threads)
+        target = replace(self._executor.target, threads=threads, numa=self._cpu.is_numa)
         is_equal = self._weights.actual == target.profile and threads == granted
-        tally, for_gpu = Tally(Counter(), Counter()), {}
+        tally, for_gpu = Tally(), {}
         for index in range(cgraph.n_nodes):
             tensor = cgraph.nodes[index]
             if not is_work(op := op_of(tensor, self._library), tensor.flags, tensor.ne):
@@ -69,7 +70,7 @@ class CpuGraphs:
             else:
                 tally.on_host[op] += 1
         require_settled_batches(cgraph, tally.on_gpu + tally.on_host, self._library, target, is_equal)
-        return _Split(tally, for_gpu)
+        return _Split(tally, for_gpu, target)
 
     def _for_gpu(self, tensor: Pointer, target: Target, granted: int) -> Node | None:
         weights, first = self._weights, tensor.src[0]

@@ -31,9 +31,13 @@ class CpuWeights:
         }
         self.actual = cpu.set_for(profile)  # the CPU's profile, with just those types
         if not profile.reference:
-            self.actual = self.actual.having(**{trait: trait in self._own for trait in _TRAITS.values()})
+            held = {
+                trait: trait in self._own if wanted.repack else getattr(profile, trait) for trait in _TRAITS.values()
+            }
+            self.actual = self.actual.having(**held)
         self.needs_sorting = wanted.repack and profile.extra_buffers and self.actual != profile
         self._marking = fill(new_table("buffer_type", lib.ggml_backend_cpu_buffer_type()), get_name=lambda _: _NAME)
+        self._marking.is_host = ffi.NULL  # or llama.cpp might cache a copy of the weight, without the mark
         listed = [*[self._marking] * self.needs_sorting, *self._own.values()]
         self.extra_types = ffi.new("buffer_type *[]", [*listed, ffi.NULL])
 
@@ -43,6 +47,10 @@ class CpuWeights:
     def is_held(self, tensor: Pointer) -> bool:
         """Whether the profile has it in an extra buffer type."""
         return self.is_marked(tensor) or _buffer_type(tensor) in self._own.values()
+
+    def takes_type(self, _: int, buffer_type: int) -> bool:
+        own = buffer_type == address_of(self._marking)
+        return own or bool(self._device.supports_buft(address_of(self._device), buffer_type))
 
     def supports(self, _: int, address: int) -> bool:
         """A program asks with a weight in an empty buffer of each type."""

@@ -66,7 +66,8 @@ class Plans:
     def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
         flow = self._flow = Flow(cgraph, self._cpu.backend.library, self._flow)
         subgraphs = Subgraphs(flow, self._cpu.backend.library, self._arenas, self._host.is_remote(cgraph))
-        target = replace(self._executor.target, threads=threads, repack=self._executor.repack and subgraphs.repack)
+        repack, numa = self._executor.repack and subgraphs.repack, self._cpu.backend.is_numa
+        target = replace(self._executor.target, threads=threads, repack=repack, numa=numa)
 
         def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:
@@ -76,7 +77,7 @@ class Plans:
                 Structure.of(subgraph, self._cpu.backend.library), self._executor, target, self._cpu, self._check, label
             )
 
-        setup = threads, target.repack
+        setup = threads, repack, numa
         blueprints = [self._blueprints.fetch((one.description, setup), planned, one) for one in subgraphs.all]
         ops = {op for blueprint in set(blueprints) for op in blueprint.on_gpu + blueprint.on_host}
         require_settled_batches(cgraph, ops, self._cpu.backend.library, target)

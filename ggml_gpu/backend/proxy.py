@@ -64,7 +64,7 @@ class Proxy:
         client.fill(self.registry, get_device=lambda _, index: self._device, get_proc_address=self._extension)
         client.fill(self._device, init_backend=self._new_stream)
         if self._weights.needs_sorting:
-            client.fill(self._device, supports_op=self._weights.supports)
+            client.fill(self._device, supports_op=self._weights.supports, supports_buft=self._weights.takes_type)
         self.registry.context, self._device.registry = original.registry, self.registry
 
     def _extension(self, _: Pointer, name: Pointer) -> Pointer:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ggml_gpu.bridge.ggml import builds, installed
 from ggml_gpu.bridge.ggml.backend import CpuBackend
+from ggml_gpu.bridge.ggml.builds import is_x86_linux
 from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.bridge.ggml.oracle_2023 import Oracle2023
 from ggml_gpu.cases.case import Case
@@ -47,6 +48,7 @@ class Cpu:
         if self.fault:
             forced = [name for name in os.environ if name.startswith("GGML_CPU_")]
             mend = f"Unset {' and '.join(forced)}" if forced else "Build it with gcc 13 or later for AVX2 or AVX-512"
+            mend = "Run without that" if is_x86_linux() and self.backend.unusual_floats() else mend
             raise UnsupportedError(
                 f"the GPU cannot equal this machine's CPU: {self.fault}. {mend}, "
                 'or pin the bits of another build with --profile avx2, or profile="avx2" in Python'

@@ -52,6 +52,8 @@ def measurement_of(cpu: CpuBackend) -> Measurement:
     """It is measured again only when the library, libm, the processor or the recorded digests change."""
     if not is_x86_linux():
         return _failed("is not built for x86-64 Linux")
+    if unusual := cpu.unusual_floats():
+        return _failed(unusual)
     record = cache_folder("cpus") / f"{_identity(cpu)}.json"
     with suppress(OSError, ValueError, LookupError, TypeError):
         kept = json.loads(record.read_bytes())
@@ -66,7 +68,7 @@ def measurement_of(cpu: CpuBackend) -> Measurement:
 
 def _identity(cpu: CpuBackend) -> str:
     variables = sorted(item for item in os.environ.items() if item[0].startswith(_VARIABLES))
-    identity = hashlib.sha256(repr((__version__, cpu.setting(), variables)).encode())
+    identity = hashlib.sha256(repr((__version__, cpu.setting(), cpu.is_numa, variables)).encode())
     for file in (*cpu.files(), *sorted(recorded.FOLDER.glob("*.json")), Path(__file__)):
         identity.update(file.read_bytes())
     return identity.hexdigest()[:32]
@@ -116,7 +118,7 @@ def _unconfirmed(cpu: CpuBackend, profile: Profile, tell: Tell) -> set[str]:
         # Few results depend on the threads, and spare threads that spin would take most of a small machine's time.
         ops, found = _run(cpu, replace(case, threads=1), foreign)
         if found not in (None, recorded_digest(case)):
-            if case.threads > threads and ops == {"flash_attn_ext"}:  # which may split its keys among them
+            if (case.threads > threads or cpu.is_numa) and ops == {"flash_attn_ext"}:  # whose work they share out
                 continue
             ops, found = _run(cpu, case, foreign)
         if found == recorded_digest(case):

@@ -34,7 +34,7 @@ def cpu_path(node: Node, cpu: Setup) -> Path:
     elif k.type != v.type or k.type not in (F16, F32):
         why = "K and V are not both f16 or both f32"
     elif queries >= TILE:
-        return Path("tiled", f"there are {TILE} queries or more", keys, keys, _share(q.rows, threads))
+        return Path("tiled", f"there are {TILE} queries or more", keys, keys, _share(q.rows, cpu))
     elif queries > 1:
         why = f"there are several queries, but fewer than {TILE}"
     elif kv_rows or q.ne[3] > 1:
@@ -47,9 +47,9 @@ def cpu_path(node: Node, cpu: Setup) -> Path:
     return Path("row by row", why, keys, keys)
 
 
-def _share(rows: int, threads: int) -> int:
-    shares = ceil_div(rows, ceil_div(rows, _SHARES_PER_THREAD * threads))
-    return ceil_div(rows, threads if threads == 1 else max(shares, threads))
+def _share(rows: int, cpu: Setup) -> int:
+    shares = ceil_div(rows, ceil_div(rows, _SHARES_PER_THREAD * cpu.threads))
+    return ceil_div(rows, cpu.threads if cpu.threads == 1 or cpu.numa else max(shares, cpu.threads))
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from ggml_gpu.core.errors import ArgumentError
@@ -85,6 +85,7 @@ class Setup:
     profile: Profile
     threads: int
     repack: bool  # whether the program lets it use extra buffer types: repack's, and AMX's
+    numa: bool = field(default=False, kw_only=True)  # whether it was told of several nodes, and so deals rows otherwise
 
 
 # The presets are gcc 12's builds on glibc 2.36. Receipts store their names, so their bits never change.

@@ -18,7 +18,7 @@ _ROOMY = Hardware("", "DiscreteGPU", 1 << 40, 1 << 16, limits_loops=False, fast_
 
 def _plan(node: Node, cpu: Setup, profile: Profile) -> object:
     """None if it is refused."""
-    target = Target(profile, cpu.threads, cpu.repack, _ROOMY, HOPPER, fuse=False)
+    target = Target(profile, cpu.threads, cpu.repack, _ROOMY, HOPPER, fuse=False, numa=cpu.numa)
     if refusal(node, target):
         return None
     dispatches = dispatches_of(lower(Graph([node]), target))

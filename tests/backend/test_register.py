@@ -247,3 +247,28 @@ def test_the_layers_that_are_left_to_the_cpu_are_counted(python):
     done = python("gg.register(); logits(load(1))")
     assert re.search(r"the CPU computes \d+ of a graph's \d+ nodes: add 3, ", done.stderr), done.stderr
     assert re.search(r"the GPU computed \d+ nodes, and the CPU \d+: add 6, .*mul_mat 36, .*get_rows 2 to", done.stderr)
+
+
+@pytest.mark.parametrize("cause", ["GLIBC_TUNABLES", "-ffast-math"])
+def test_unusual_arithmetic_is_refused_and_a_pinned_profile_keeps_its_bits(python, other_libm, cause):
+    environment = other_libm("flush") if cause == "-ffast-math" else {cause: "glibc.cpu.hwcaps=-FMA,-AVX2"}
+    code = "gg.register('avx2'); print(logits(load(1)).tolist(), flush=True); gg.register()"
+    done = python(code, **environment)
+    assert re.search(f"UnsupportedError: .*{cause}", done.stderr), done.stderr
+    assert done.stdout == python(code).stdout != ""
+
+
+def test_attention_is_dealt_to_threads_as_on_several_numa_nodes(python, other_libm):
+    code = """
+        from dataclasses import replace
+        from ggml_gpu.cases.families.attention import _TILED
+        from ggml_gpu.core.compare import compare, digest
+        from tools.conformance.on_backend import OnBackend
+        case, backend = replace(_TILED, queries=140, only="v").case("special", threads=3), gg.register()
+        with OnBackend(backend, 3, True) as ours, backend.cpu.backend.oracle(3, True) as cpu:
+            expected = cpu.read(case.graph(cpu))
+            assert not compare(expected, ours.read(case.graph(ours))).differing and backend.on_gpu
+        print(digest(expected))
+    """
+    plain, numa = python(code), python(code, **other_libm("numa"))
+    assert plain.stdout and numa.stdout and plain.stdout != numa.stdout, numa.stderr

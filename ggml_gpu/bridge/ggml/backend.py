@@ -6,8 +6,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi, file_holding, text_of
 from ggml_gpu.bridge.ggml.library import Library
+from ggml_gpu.bridge.ggml.linking import function_in
 from ggml_gpu.bridge.ggml.oracle import Oracle
 from ggml_gpu.core.errors import OracleError, UnsupportedError
 
@@ -64,6 +67,21 @@ class CpuBackend:
 
     def granted_threads(self, wanted: int) -> int:
         return _granted_threads(self, wanted)
+
+    @property
+    def is_numa(self) -> bool:
+        return bool(self.library.extension(self.registry, "ggml_backend_cpu_is_numa", "bool(*)(void)")())
+
+    def unusual_floats(self) -> str | None:
+        """How this process's arithmetic is not what any profile describes, as said of the backend's file."""
+        tiny, parts_of_an_ulp = np.float32(2**-126), np.array([0.25, 0.75], np.float32) * 2**-23
+        if tiny / 2 * 2 != tiny or (1 + parts_of_an_ulp).tolist() != [1, 1 + 2**-23]:
+            return "runs where subnormals are flushed or rounding is changed, as by a library built with -ffast-math"
+        expf = function_in(ctypes.CDLL(str(self.path)), "expf", "float(*)(float)")
+        # Of 139 million inputs, only this one tells libm's two versions apart. No case would meet it by chance.
+        if expf(float.fromhex("-0x1.f8cbb2p+5")) == float.fromhex("0x1.f45324p-92"):
+            return "calls a libm that does not use FMA, as under GLIBC_TUNABLES"
+        return None
 
     def files(self) -> list[Path]:
         """Those that hold its arithmetic: its own, ggml-base with the quantizers, and whatever supplies libm."""
