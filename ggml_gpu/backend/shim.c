@@ -113,7 +113,9 @@ static void join(void *ggml) {
     void *(*named)(const char *) = real("ggml_backend_reg_by_name", ggml);
     if (!named("CPU")) return;
     ask_python("examine", joining = ggml);
-    ((void *(*)(const char *)) real("ggml_backend_load", ggml))(setting("GGML_BACKEND_PATH"));
+    Dl_info own;  // the program may have changed GGML_BACKEND_PATH
+    dladdr((void *) fail, &own);
+    ((void *(*)(const char *)) real("ggml_backend_load", ggml))(own.dli_fname);
     joining = NULL;
 }
 

@@ -22,7 +22,7 @@ class Support:
         self._was_probed = False
 
     def claims(self, _: int, address: int) -> bool:
-        if self._loading.probing:
+        if self._loading.probing and _is_probe(address):
             return self._takes_weight(address)
         if self._was_probed or self._arenas.hold_weights:
             return bool(self._cpu_supports(self._cpu_device, address))
@@ -36,3 +36,8 @@ class Support:
         node = read_node(address, self._library)
         self._loading.probe(node, label_of(ffi.cast("tensor *", address).src[0]), self._target)
         return not refusal(node, self._target)
+
+
+def _is_probe(address: int) -> bool:
+    """Its weight lies in an empty buffer. A load that puts nothing here may be followed by another model's graph."""
+    return any(one and one.buffer and not one.buffer.size for one in ffi.cast("tensor *", address).src)

@@ -95,6 +95,25 @@ def test_a_shifted_context_is_the_same_when_it_is_restored(path_of):
     assert not compare(*(on_gpu(path, script(restored), Settings()) for restored in (False, True))).differing
 
 
+@pytest.mark.parametrize("cache_type", ["f16", "q8_0"])
+def test_shifting_one_request_leaves_the_others_as_they_are(path_of, cache_type):
+    def script(shifts):
+        def steps(context):
+            context.decode(sample_tokens(context.model, 24), sequences=[0] * 12 + [1] * 12)
+            if shifts:
+                context.lib.llama_memory_seq_rm(context.memory, 1, 2, 6)
+                context.lib.llama_memory_seq_add(context.memory, 1, 6, -1, -4)
+            yield context.decode([5])
+
+        return on_gpu(path_of("llama"), steps, replace(CROWDED, cache_type=cache_type, flash="on"))
+
+    if cache_type == "f16":
+        assert not compare(script(False), script(True)).differing
+    else:
+        with pytest.raises(UnsupportedError, match="would round the keys of all the others"):
+            script(True)
+
+
 def test_without_flash_attention_requests_need_caches_of_their_own(path_of):
     assert not differing(path_of("llama"), replace(APART, flash="off"))
     with pytest.raises(UnsupportedError, match=r"other bits than it gets alone.*-fa on"):

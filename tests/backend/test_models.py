@@ -158,6 +158,17 @@ def test_a_context_shift(tiny_model, cache_type):
     assert result.on_gpu["rope"] > 6 * 4  # two for each layer of each step, and the shift's
 
 
+def test_a_shift_that_fails_fails_the_batch_after_it(tiny_model, monkeypatch):
+    backend = llama_backend(Options("avx2"))
+    with Model(tiny_model("f16"), backend) as model, Context(model, Settings(context=256)) as context:
+        context.decode([5, 6, 7])
+        context.lib.llama_memory_seq_add(context.memory, 0, 0, -1, 4)
+        monkeypatch.setattr(backend.queue, "compute", lambda *arguments: monkeypatch.undo() or 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            context.decode([8])
+        assert np.isfinite(context.decode([8])).all()
+
+
 @pytest.mark.parametrize("flash", ["on", "off"])
 def test_state_is_saved_and_restored(tiny_model, flash):
     states = []
@@ -218,6 +229,14 @@ def test_only_the_last_ubatch_of_a_prompt_is_waited_for(tiny_model, monkeypatch)
         context.decode([7] * 20)
         assert backend.on_gpu["flash_attn_ext"] - before == 5 * 2
     assert len(set(waits)) <= 2  # both within the last graph
+
+
+def test_a_model_goes_on_after_another_is_loaded_wholly_on_the_cpu(tiny_model):
+    def script(context):
+        with Model(tiny_model("q4_0"), context.model.backend, gpu_layers=0):
+            yield from SHORT(context)
+
+    assert_equal(tiny_model("q4_k_m"), script)
 
 
 def test_a_freed_model_gives_its_memory_back(tiny_model, gpu):

@@ -86,6 +86,14 @@ def test_invariant_gives_each_request_its_own_bits_under_the_defaults(server, ti
     assert report(tmp_path)["on_gpu"]["flash_attn_ext"] and not report(tmp_path)["on_host"]
 
 
+def test_invariant_reuses_no_shifted_keys(server, tiny_model):
+    longer, shorter = list(range(260, 330)), [*range(260, 270), *range(280, 330), 300]
+    with server("-m", tiny_model("f16"), "-np", 1, "--cache-ram", 0, under=("--profile", "invariant")) as client:
+        alone = client.complete(shorter)
+        client.complete(longer, cache_prompt=False)
+        assert client.complete(shorter, n_cache_reuse=8) == alone
+
+
 def test_invariant_holds_when_prompts_resume_from_checkpoints_of_a_sliding_window(server, tmp_path):
     """It takes many long prompts, so the layers stay on the CPU."""
     model = with_tokenizer(architectures.write_models(tmp_path, "gemma3")[0], tmp_path / "model.gguf")

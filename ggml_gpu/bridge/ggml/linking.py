@@ -1,7 +1,8 @@
-"""Hearing of a loaded library's calls to one of its own functions, through the slots that the linker fills for it."""
+"""Hearing of a loaded library's calls to a function, through the slots that the linker fills for it."""
 
 import ctypes
 import mmap
+import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +12,10 @@ import numpy as np
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 
 _RTLD_DI_LINKMAP = 2
-_SYMBOLS = 6  # a tag of the dynamic section
+_STRINGS, _SYMBOLS, _STRINGS_SIZE = 5, 6, 10  # tags of the dynamic section
 _RELOCATIONS = ((7, 8), (23, 2))  # those of each table's address and size: for data, and for calls
 _RELOCATION = np.dtype([("offset", "u8"), ("kind", "u4"), ("symbol", "u4"), ("addend", "i8")])
-_SYMBOL = np.dtype([("name", "u4"), ("rest", "u4"), ("value", "u8"), ("size", "u8")])
+_SYMBOL = np.dtype([("name", "u4"), ("rest", "V20")])
 
 
 class _Mapping(NamedTuple):
@@ -51,12 +52,13 @@ def redirect(library: ctypes.CDLL, name: str, replacement: Pointer) -> None:
         address = entries[tag] + base * (entries[tag] < base)  # glibc has made it absolute
         return np.frombuffer(ffi.buffer(ffi.cast("char *", address), size), dtype)
 
-    value = int(function_in(library, name, "uintptr_t")) - base
+    strings = table(_STRINGS, entries[_STRINGS_SIZE], np.dtype("V1")).tobytes()
+    places = [found.start() for found in re.finditer(re.escape(name.encode()) + b"\0", strings)]
     for start, size in _RELOCATIONS:
         if start in entries:
             relocations = table(start, entries[size], _RELOCATION)
             symbols = table(_SYMBOLS, (int(relocations["symbol"].max()) + 1) * _SYMBOL.itemsize, _SYMBOL)
-            for offset in relocations["offset"][symbols["value"][relocations["symbol"]] == value].tolist():
+            for offset in relocations["offset"][np.isin(symbols["name"][relocations["symbol"]], places)].tolist():
                 _write(base + offset, replacement)
 
 

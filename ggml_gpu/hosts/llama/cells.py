@@ -28,6 +28,7 @@ _FUNCTIONS = {
     "_ZN29llm_graph_input_attn_no_cache9set_inputEPK12llama_ubatch": "void(*)(void *, ubatch *)",
     "_ZNK14llama_kv_cache9get_cellsEi": "kv_cells *(*)(void *, int)",
     "_ZNK14llama_kv_cache8get_sizeEv": "uint32_t(*)(void *)",
+    "_ZNK14llama_kv_cache13get_n_seq_maxEv": "uint32_t(*)(void *)",
     "_ZNK14llama_kv_cache13get_layer_idsEv": "vector *(*)(vector *, void *)",  # which returns it through the first
     "_ZNK14llama_kv_cache13get_k_storageEi": "tensor *(*)(void *, int)",
     "_ZdlPv": "void(*)(void *)",  # operator delete
@@ -58,6 +59,7 @@ class Layout:
 
     is_cached: bool
     as_alone: bool  # whether each stream has one sequence, which fills the cells from its first position on, in order
+    is_shared: bool = False  # whether the cache is for several sequences
     is_sorted: bool = False  # whether plain flash attention takes them in order, after any reordering
     reordering: Reordering | None = None
 
@@ -100,7 +102,7 @@ class _Listener:
     def __init__(self, library: ctypes.CDLL) -> None:
         functions = [linking.function_in(library, *declared) for declared in _FUNCTIONS.items()]
         self._set_cells, self._set_mask, self._set_uncached_mask = functions[:3]
-        self._cells, self._size, self._layers, self._keys, self._delete = functions[3:]
+        self._cells, self._size, self._sequences, self._layers, self._keys, self._delete = functions[3:]
         # A new cache is taken to be like the others.
         self._dry_runs = dry_run.DryRuns(library, lambda cache: _invariant.get(cache, all(_invariant.values())))
         listeners: list[Callable[..., None]] = [self._on_cells, self._on_mask, self._on_uncached_mask]
@@ -131,7 +133,7 @@ class _Listener:
             if (positions.stop - positions.start, places.stop - places.start) != (4 * size, 12 * size):
                 return None  # it has another C++ library's layout
             as_alone = as_alone and _is_as_alone(cells, size, ubatch)
-        layout = _seen.current()[cache] = Layout(True, as_alone)
+        layout = _seen.current()[cache] = Layout(True, as_alone, self._sequences(cache) > 1)
         return layout
 
     def _reordering(self, cache: Pointer, inputs: Pointer, ubatch: Pointer) -> Reordering | None:

@@ -11,7 +11,7 @@ from ggml_gpu.backend.registration import Options, announce, backend_for, clear_
 from ggml_gpu.backend.tables import NAME, Backend
 from ggml_gpu.hosts import rpc
 from ggml_gpu.hosts.llama import libllama
-from ggml_gpu.hosts.llama.invariance import admission
+from ggml_gpu.hosts.llama.admission import Admission
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ LLAMA = Host(
     is_remote=rpc.is_remote,
     is_server=rpc.is_server,
     is_model_weight=lambda name: bool(_MODEL_WEIGHT.fullmatch(name)),
-    admission=admission,
+    admission=Admission,
 )
 
 

@@ -13,14 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ggml_gpu.backend.host import Admit
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import DeviceError, require
 from ggml_gpu.core.types import I32
-from ggml_gpu.cpu.profile import Profile
 from ggml_gpu.hosts import rpc
-from ggml_gpu.hosts.llama import cells, checkpoints
+from ggml_gpu.hosts.llama import cells, server
 from ggml_gpu.hosts.llama.token_sums import MASK, MASK_SOURCE, ROWS_SOURCE, TokenSums
 
 _KEPT_GRAPHS = 256
@@ -32,27 +30,20 @@ _NO_FLASH = (
     f"another order. Turn that on (-fa on, or flash_attn=True), or {_APART}"
 )
 _OTHER_GRAPH = f"{_UNLIKE}: llama.cpp builds another attention for this model's batches, so use a ubatch of 1"
+_SHIFT = (
+    "under profile invariant, shifting one sequence would round the keys of all the others again, as this cache is "
+    "quantized or its rope is scaled; give each request a context of its own"
+)
 _UNSEEN = (
     f"{_UNLIKE}: its tokens may not lie at their own positions, which cannot be seen over RPC or in this build of "
     f"libllama. Use a model with rope or position embeddings, {_APART}"
 )
 
 
-def admission(library: Library, profile: Profile) -> Admit:
-    if not profile.reference:
-        return _as_it_is
-    cells.listen()
-    checkpoints.mend()
-    return _Invariance(library).compute
-
-
-def _as_it_is(cgraph: Pointer, compute: Callable[[Pointer], object]) -> None:
-    cells.layouts(invariant=False)
-    compute(cgraph)
-
-
-class _Invariance:
+class Invariance:
     def __init__(self, library: Library) -> None:
+        cells.listen()
+        server.mend()
         self._library, self._graphs = library, dict[int, TokenSums]()
 
     def compute(self, cgraph: Pointer, compute: Callable[[Pointer], object]) -> None:
@@ -79,7 +70,9 @@ class _Invariance:
 
 def _require_order(library: Library, sums: TokenSums, layouts: Collection[cells.Layout]) -> None:
     require(not sums.varies_with_batch, _OTHER_GRAPH)
-    if sums.reads_cache:
+    if sums.is_shift:
+        require(not (sums.rounds_unshifted_keys and any(one.is_shared for one in layouts)), _SHIFT)
+    elif sums.reads_cache:
         caches = [one for one in layouts if one.is_cached]
         require(all(one.as_alone or (sums.is_sortable and one.is_sorted) for one in caches), _NO_FLASH)
         if not caches:

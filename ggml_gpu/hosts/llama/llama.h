@@ -114,7 +114,7 @@ typedef struct {
     int32_t **sequences_of_token, *sequences;
 } ubatch;
 
-// And checkpoints.py of llama-server's. The last two are a shared_ptr.
+// And server.py of llama-server's. The last two are a shared_ptr.
 typedef struct {
     int32_t tokens, position;
     void *checkpoint;

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ggml_gpu.backend.tensors import array_at, label_of, names_at, tensors_at
-from ggml_gpu.bridge.ggml.abi import Pointer
+from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.library import Library
 
 MASK, CELLS, POSITIONS, _MEAN = "attn_inp_kq_mask", "attn_inp_k_idxs", "inp_pos", "mean"
@@ -20,6 +20,11 @@ def input_name(tensor: Pointer) -> str:
     """The scheduler's copy has it between two #."""
     parts = label_of(tensor).split("#")
     return parts[-2] if len(parts) > 2 else parts[0]
+
+
+def _is_scaled(rope: Pointer) -> bool:
+    ext_factor, attn_factor = ffi.cast("float *", rope.op_params)[7:9]
+    return bool(ext_factor or attn_factor != 1)
 
 
 class TokenSums:
@@ -45,6 +50,11 @@ class TokenSums:
         readers = {node for _, node, _ in self.readers(MASK)} | attending.keys() | self._reading_keys(product, 0).keys()
         self.reads_cache = bool(readers)
         self.is_sortable = readers <= {node for node, _, _ in self.attentions}
+
+        # A shift turns every key of the cache, in place or through a copy. Most are turned by nothing.
+        turned, copied = (self._reading_keys(library.op_number(op), place) for op, place in (("rope", 0), ("cpy", 1)))
+        self.is_shift = bool(turned or copied) and not self.reads_cache and not self.cell_lists
+        self.rounds_unshifted_keys = bool(copied) or any(_is_scaled(rope) for rope in turned)
 
     @cached_property
     def positions(self) -> Pointer:

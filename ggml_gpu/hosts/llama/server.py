@@ -1,7 +1,8 @@
-"""Keeping llama-server from resuming a prompt at a checkpoint that lacks keys of the sliding window.
+"""Keeping llama-server from giving a request a cache that it would not have made alone, under the reference profiles.
 
 It tests a checkpoint against where the new prompt leaves the cached one, but then resumes at the checkpoint's own last
-token, whose window starts earlier. So under the reference profiles it is asked again, for the place that it chose.
+token, whose sliding window starts earlier. So it is asked again, for the place that it chose.
+It would also reuse keys that it has shifted, which were computed after other tokens. So it is told that none can be.
 """
 
 import ctypes
@@ -38,3 +39,4 @@ def _mend(handle: int) -> None:
         return reuse
 
     linking.redirect(library, _GET_REUSE, callback(_SIGNATURE, settled))
+    linking.redirect(library, "llama_memory_can_shift", callback("bool(*)(void *)", lambda memory: False))
