@@ -65,6 +65,21 @@ def test_the_order_of_the_cells_would_have_shown(path_of, monkeypatch, name, set
     assert differing(path_of(name), replace(settings, context=1024), prompt)
 
 
+@pytest.mark.parametrize("flash", ["on", "off"])
+def test_a_context_of_the_plain_cpu_leaves_nothing_behind(path_of, flash):
+    """Its cells are heard of too, though its graphs never reach the backend."""
+    path, settings = path_of("llama"), replace(CROWDED, flash=flash)
+
+    def script(context):
+        with Model(path) as model, Context(model, settings) as other:
+            list(crowd.among_others(other, 24))
+            return crowd.alone(context, 24)
+
+    assert not compare(
+        on_gpu(path, lambda context: crowd.alone(context, 24), settings), on_gpu(path, script, settings)
+    ).differing
+
+
 def test_a_unified_cache_without_lists_of_rows(path_of, monkeypatch):
     monkeypatch.setenv("LLAMA_KV_ROWS_DISABLE", "1")
     assert not differing(path_of("llama"))

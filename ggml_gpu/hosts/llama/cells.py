@@ -66,7 +66,7 @@ class Layout:
 
 class _Seen(threading.local):
     def __init__(self) -> None:
-        self.layouts: dict[Pointer, Layout] = {}  # by their owners
+        self.layouts: dict[Pointer, Layout] = {}  # by cache, or under None
         self.is_used = False
 
     def current(self) -> dict[Pointer, Layout]:
@@ -87,6 +87,12 @@ def layouts(invariant: bool) -> Collection[Layout]:
     return _seen.layouts.values()
 
 
+def _start_batch(cache: Pointer) -> bool:
+    """Says whether the cache is under a reference profile. A new one is taken to be like the others."""
+    _seen.layouts = {}  # which may be those of a context that no backend serves
+    return _invariant.get(cache, all(_invariant.values()))
+
+
 def listen() -> None:
     for library in linking.loaded_libraries("libllama.so"):
         if all(hasattr(library, name) for name in _FUNCTIONS | dry_run.FUNCTIONS):
@@ -103,8 +109,7 @@ class _Listener:
         functions = [linking.function_in(library, *declared) for declared in _FUNCTIONS.items()]
         self._set_cells, self._set_mask, self._set_uncached_mask = functions[:3]
         self._cells, self._size, self._sequences, self._layers, self._keys, self._delete = functions[3:]
-        # A new cache is taken to be like the others.
-        self._dry_runs = dry_run.DryRuns(library, lambda cache: _invariant.get(cache, all(_invariant.values())))
+        self._dry_runs = dry_run.DryRuns(library, _start_batch)
         listeners: list[Callable[..., None]] = [self._on_cells, self._on_mask, self._on_uncached_mask]
         for name, hear in zip(_FUNCTIONS, listeners, strict=False):
             linking.redirect(library, name, callback(_FUNCTIONS[name], hear))
@@ -115,13 +120,13 @@ class _Listener:
 
     def _on_uncached_mask(self, owner: Pointer, ubatch: Pointer) -> None:
         self._set_uncached_mask(owner, ubatch)
-        _seen.current()[owner] = Layout(False, ubatch.n_sequences == 1)
+        _seen.current()[None] = Layout(False, ubatch.n_sequences == 1)
 
     def _on_mask(self, cache: Pointer, inputs: Pointer, ubatch: Pointer, causal: bool) -> None:
         self._set_mask(cache, inputs, ubatch, causal)
         layout = _seen.current().get(cache) or self._layout(cache, ubatch)  # a draft may only read another's cache
-        if layout:
-            layout.is_sorted = self._dry_runs.are_heard
+        if layout and self._dry_runs.are_heard:
+            layout.is_sorted = True
             # Only flash attention takes an F16 mask.
             if not layout.as_alone and inputs.mask and inputs.mask.buffer and inputs.mask.nb[0] == 2:
                 layout.reordering = self._reordering(cache, inputs, ubatch)

@@ -20,7 +20,7 @@ FUNCTIONS = {
 
 
 class DryRuns:
-    """`is_mended` says of a cache whether to. Any other profile keeps the fault, as its CPU has it."""
+    """`is_mended` is asked of a cache before each. Any other profile keeps the fault, as its CPU has it."""
 
     def __init__(self, library: ctypes.CDLL, is_mended: Callable[[Pointer], bool]) -> None:
         self.are_heard, self._is_mended, self._thread = False, is_mended, threading.local()
