@@ -7,9 +7,9 @@ import pytest
 
 from ggml_gpu.backend.registration import Options
 from ggml_gpu.bridge.ggml.abi import ffi
+from ggml_gpu.cases.cpus import stock_cpu
 from ggml_gpu.core.compare import compare
 from ggml_gpu.core.errors import UnsupportedError
-from ggml_gpu.cpu.profile import PROFILES
 from ggml_gpu.hosts.llama import cells
 from ggml_gpu.hosts.llama.host import llama_backend
 from ggml_gpu.hosts.llama.model import Context, Model, Settings
@@ -28,13 +28,18 @@ def path_of(tiny_model, tmp_path):
     return lambda name: tiny_model("f16") if name == "llama" else architectures.write_models(tmp_path, name)[0]
 
 
+def invariant():
+    """With this machine's compiler and libm, which Gemma 4 and Qwen3.5 reach."""
+    return stock_cpu("avx2").profile.on_reference_paths()
+
+
 def on_stock(path, script, settings=ALONE):
-    with stock_model(path, PROFILES["invariant"], settings) as model, Context(model, settings) as context:
+    with stock_model(path, invariant(), settings) as model, Context(model, settings) as context:
         return np.stack(list(script(context)))
 
 
 def on_gpu(path, script, settings, layers=-1):
-    backend = llama_backend(Options("invariant"))
+    backend = llama_backend(Options(invariant().name))
     before = backend.tally.copy()
     with Model(path, backend, gpu_layers=layers) as model, Context(model, settings) as context:
         got = np.stack(list(script(context)))

@@ -9,7 +9,6 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
-from ggml_gpu.backend import cpus as backend_cpus
 from ggml_gpu.backend import registration
 from ggml_gpu.bridge.ggml import builds
 from ggml_gpu.cases import cpus
@@ -202,12 +201,12 @@ def test_receipt_cut_short(cli, receipt):
     assert status == 2 and "cut short" in err
 
 
-def test_the_cpus_share_is_named_and_not_put_down_to_the_gpu(cli, receipt, new_backends, device, monkeypatch):
-    adapter = device.gpu.adapter.name
+def test_the_cpus_share_is_named_and_not_put_down_to_the_gpu(cli, model, new_backends, device, monkeypatch):
+    adapter, receipt = device.gpu.adapter.name, model.with_name("native.json")  # so that this CPU may stand in
+    assert cli("run", model, *RUN, "--receipt", receipt).status == 0
     assert cli("check", receipt).out.startswith(f"confirmed on {adapter}, ")
     monkeypatch.setattr(registration, "_backends", {})
     monkeypatch.delitem(OPS, "rope")
-    monkeypatch.setattr(backend_cpus, "loaded_cpu", lambda library: cpus.stock_cpu("avx2"))  # which may stand in
     status, out, _ = cli("check", receipt)
     assert status == 0 and out.startswith(f"confirmed by the CPU and {adapter} together, ")
     assert re.search(r"and the CPU \d+: rope \d+; get_rows", out)
