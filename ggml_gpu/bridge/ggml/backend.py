@@ -78,7 +78,7 @@ class CpuBackend:
         if tiny / 2 * 2 != tiny or (1 + parts_of_an_ulp).tolist() != [1, 1 + 2**-23]:
             return "runs where subnormals are flushed or rounding is changed, as by a library built with -ffast-math"
         expf = function_in(ctypes.CDLL(str(self.path)), "expf", "float(*)(float)")
-        # Of 139 million inputs, only this one tells libm's two versions apart. No case would meet it by chance.
+        # Hardly any input but this one tells libm's two versions apart, so no case would meet one by chance.
         if expf(float.fromhex("-0x1.f8cbb2p+5")) == float.fromhex("0x1.f45324p-92"):
             return "calls a libm that does not use FMA, as under GLIBC_TUNABLES"
         return None

@@ -1,6 +1,7 @@
 """Hearing of a loaded library's calls to a function, through the slots that the linker fills for it."""
 
 import ctypes
+import functools
 import mmap
 import re
 import sys
@@ -31,9 +32,13 @@ def _mappings() -> list[_Mapping]:
     return [_Mapping(range(*(int(at, 16) for at in line[0].split("-"))), line[1], line[5].strip()) for line in lines]
 
 
+_opened = functools.cache(ctypes.CDLL)
+
+
 def loaded_libraries(prefix: str) -> list[ctypes.CDLL]:
+    """Each is the same object every time."""
     paths = {one.path for one in _mappings() if Path(one.path).name.startswith(prefix) and Path(one.path).exists()}
-    return [ctypes.CDLL(path) for path in sorted(paths)]
+    return [_opened(path) for path in sorted(paths)]
 
 
 def function_in(library: ctypes.CDLL, name: str, signature: str) -> Pointer:

@@ -96,12 +96,12 @@ def _start_batch(cache: Pointer) -> bool:
 def listen() -> None:
     for library in linking.loaded_libraries("libllama.so"):
         if all(hasattr(library, name) for name in _FUNCTIONS | dry_run.FUNCTIONS):
-            _listener(library._handle)
+            _listener(library)
 
 
 @functools.cache
-def _listener(handle: int) -> "_Listener":
-    return _Listener(ctypes.CDLL(None, handle=handle))
+def _listener(library: ctypes.CDLL) -> "_Listener":
+    return _Listener(library)
 
 
 class _Listener:

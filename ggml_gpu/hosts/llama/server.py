@@ -21,12 +21,11 @@ _NOTHING_CACHED = (1 << 31) - 1
 def mend() -> None:
     for library in linking.loaded_libraries("libllama-server"):
         if hasattr(library, _GET_REUSE):
-            _mend(library._handle)
+            _mend(library)
 
 
 @functools.cache
-def _mend(handle: int) -> None:
-    library = ctypes.CDLL(None, handle=handle)
+def _mend(library: ctypes.CDLL) -> None:
     choose = linking.function_in(library, _GET_REUSE, _SIGNATURE)
 
     def settled(reuse: Pointer, prompt: Pointer, shared: int, has_more: bool, window: int, first: int) -> Pointer:
