@@ -86,6 +86,7 @@ class Executor:
         return Model(tensors, header.metadata)
 
     def expanded(self, tensor: Tensor) -> Tensor:
+        self.compute(tensor)  # or what it waits for would get the bits of the profile below
         # Every CPU expands alike, and this profile may not have the op.
         return cast(Tensor(self.playing("avx2", 1, False), tensor.view, tensor.ndim, tensor.work), "f32")
 

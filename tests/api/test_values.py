@@ -35,3 +35,12 @@ def test_truth_is_that_of_the_one_value(device):
     assert not gg.cast(device.tensor(np.float32([-0.0])), "bf16")
     with pytest.raises(gg.ArgumentError, match="neither true nor false"):
         bool(device.tensor(np.zeros(2, "f4")))
+
+
+def test_pending_work_keeps_its_devices_bits_when_it_is_expanded(device):
+    inputs = Inputs("pending")
+    weight, x = inputs.matrix("q4_0", 64, 256), inputs.floats(5, 256)
+    case = Case("values", "pending", lambda g, _: g.mul_mat(g.tensor(weight, "q4_0", weight=True), g.tensor(x)))
+    product = gg.mul_mat(device.tensor(weight, "q4_0", weight=True), device.tensor(x))
+    np.asarray(gg.cast(product, "bf16"))  # which computes the product too
+    assert not compare(on_cpu(case), product.numpy()).differing
