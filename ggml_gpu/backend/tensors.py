@@ -66,6 +66,13 @@ def array_at(pointer: Pointer, count: int, dtype: type) -> NDArray[Any]:
     return np.frombuffer(ffi.buffer(pointer, count * np.dtype(dtype).itemsize), dtype)
 
 
+def values_of(library: Library, tensor: Pointer, dtype: type) -> NDArray[Any]:
+    """A flat copy of a contiguous tensor on any device."""
+    data = np.empty(library.declared.ggml_nbytes(tensor), np.uint8)
+    library.declared.ggml_backend_tensor_get(tensor, ffi.from_buffer(data), 0, len(data))
+    return data.view(dtype)
+
+
 def use_counts(cgraph: Pointer) -> tuple[Integers, Integers]:
     """The tensors of the whole graph, of which this may be a part, and how often each is a source."""
     size = cgraph.visited.size if cgraph.use_counts else 0

@@ -51,25 +51,36 @@ def test_a_cpu_whose_attention_no_trait_describes_stops_the_program(programs, ti
     assert "computes flash_attn_ext" in done.stderr and "--profile avx2" in done.stderr
 
 
-def test_check_finds_a_planted_fault(programs, tiny_model, tmp_path):
-    # The embedded Python reads this as it starts. The adapter has already been checked, so nothing else notices.
-    (tmp_path / "sitecustomize.py").write_text(
+@pytest.fixture
+def checked_with(programs, tiny_model, tmp_path):
+    """Runs `--check` with a fault, as code that the embedded Python reads when it starts.
+
+    The adapter has already been checked, so nothing else notices.
+    """
+
+    def check(fault):
+        (tmp_path / "sitecustomize.py").write_text(fault)
+        return run("--check", *bench(programs, tiny_model()), PYTHONPATH=str(tmp_path))
+
+    return check
+
+
+def test_check_finds_a_planted_fault(checked_with):
+    done = checked_with(
         "from ggml_gpu.runtime import shaders\n"
         "source = shaders.source\n"
         "shaders.source = lambda *a: source(*a).replace('exact_mul(x.y, turn.y)', 'exact_mul(x.y, turn.x)')\n"
     )
-    done = run("--check", *bench(programs, tiny_model()), PYTHONPATH=str(tmp_path))
     assert done.returncode == 1
     assert "difference: 'Qcur-0' = rope(" in done.stderr
 
 
-def test_check_finds_a_fault_in_a_fused_kernel(programs, tiny_model, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
+def test_check_finds_a_fault_in_a_fused_kernel(checked_with):
+    done = checked_with(
         "from ggml_gpu.ops.matmul.blocks import BlockProducts\n"
         "plan = BlockProducts.plan\n"
         "BlockProducts.plan = lambda self, prologue=None, addend=None: plan(self, prologue, None)\n"
     )
-    done = run("--check", *bench(programs, tiny_model()), PYTHONPATH=str(tmp_path))
     assert done.returncode == 1 and re.search(r"difference: fused with .* = add\(", done.stderr), done.stderr
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import ggml_gpu as gg
 from ggml_gpu.backend.registration import Options
-from ggml_gpu.backend.tensors import label_of, op_of
+from ggml_gpu.backend.tensors import label_of, op_of, values_of
 from ggml_gpu.bridge.ggml.abi import ffi
 from ggml_gpu.bridge.ggml.callbacks import callback
 from ggml_gpu.bridge.ggml.library import WEIGHTS
@@ -84,8 +84,7 @@ def test_an_eval_callback_reads_the_cpus_operands(backend, tiny_model, tokens):
         def watch(tensor, ask, _):
             if ask:
                 return op_of(tensor, lib) == "mul_mat"
-            values = seen[label_of(tensor.src[0])] = np.empty(lib.declared.ggml_nbytes(tensor.src[1]), np.uint8)
-            lib.declared.ggml_backend_tensor_get(tensor.src[1], ffi.from_buffer(values), 0, len(values))
+            seen[label_of(tensor.src[0])] = values_of(lib, tensor.src[1], np.uint8)
             return True
 
         with model, Context(model, settings, callback("eval_callback", watch)) as context:

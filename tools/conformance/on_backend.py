@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ggml_gpu.backend.tables import Backend
+from ggml_gpu.backend.tensors import values_of
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.library import OUTPUT, WEIGHTS
 from ggml_gpu.bridge.ggml.oracle import Oracle
@@ -59,6 +60,4 @@ class OnBackend(Oracle):
 
     def values(self, tensor: Pointer) -> NDArray[np.float32]:
         """Those that a contiguous F32 tensor holds now."""
-        values = np.empty(self._lib.ggml_nbytes(tensor) // 4, np.float32)
-        self._lib.ggml_backend_tensor_get(tensor, ffi.from_buffer(values), 0, values.nbytes)
-        return values
+        return values_of(self._library, tensor, np.float32)

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ggml_gpu.backend.recent import Recent
+from ggml_gpu.backend.tensors import values_of
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi
 from ggml_gpu.bridge.ggml.library import Library
 from ggml_gpu.core.errors import DeviceError, require
@@ -44,15 +46,13 @@ class Invariance:
     def __init__(self, library: Library) -> None:
         cells.listen()
         server.mend()
-        self._library, self._graphs = library, dict[int, TokenSums]()
+        self._library, self._graphs = library, Recent[TokenSums]()
 
     def compute(self, cgraph: Pointer, compute: Callable[[Pointer], object]) -> None:
         library, layouts = self._library, () if rpc.is_remote(cgraph) else cells.layouts(invariant=True)
-        sums = self._graphs.get(cgraph.uid) or TokenSums(cgraph, library)
-        if len(self._graphs) == _KEPT_GRAPHS:
-            self._graphs = {}
-        if cgraph.uid:
-            self._graphs[cgraph.uid] = sums
+        if not (sums := cgraph.uid and self._graphs.get(cgraph.uid)):
+            sums = self._graphs[cgraph.uid] = TokenSums(cgraph, library)
+            self._graphs.trim(_KEPT_GRAPHS)
         _require_order(library, sums, layouts)
         reorderings = [one.reordering for one in layouts if one.reordering and sums.attentions]
         if not (reorderings or sums.means):
@@ -83,12 +83,6 @@ def _require_order(library: Library, sums: TokenSums, layouts: Collection[cells.
             _require_cells_at_positions(library, sums)
 
 
-def _read(library: Library, tensor: Pointer, dtype: type) -> NDArray[Any]:
-    values = np.empty(library.declared.ggml_nbytes(tensor), np.uint8)
-    library.declared.ggml_backend_tensor_get(tensor, ffi.from_buffer(values), 0, len(values))
-    return values.view(dtype)
-
-
 def _write(library: Library, tensor: Pointer, values: NDArray[Any]) -> None:
     library.declared.ggml_backend_tensor_set(tensor, ffi.from_buffer(np.ascontiguousarray(values)), 0, values.nbytes)
 
@@ -96,8 +90,8 @@ def _write(library: Library, tensor: Pointer, values: NDArray[Any]) -> None:
 def _require_cells_at_positions(library: Library, sums: TokenSums) -> None:
     """If every token is written to the cell of its position, the cache is as it would be alone."""
     require(sums.positions and (sums.cell_lists or not sums.reads_cache), _UNSEEN)
-    positions = _read(library, sums.positions, np.int32)
-    places = [_read(library, listed, np.int64) % size for listed, size in sums.cell_lists.items()]
+    positions = values_of(library, sums.positions, np.int32)
+    places = [values_of(library, listed, np.int64) % size for listed, size in sums.cell_lists.items()]
     require(all(np.array_equal(one, positions[: len(one)]) for one in places or [np.arange(len(positions))]), _UNSEEN)
 
 
@@ -140,7 +134,9 @@ def _reorder(library: Library, sums: TokenSums, reorderings: list[cells.Reorderi
                 require((mask.ne[3], mask.ne[0], mask.ne[2]) == (*one.rows.shape, 1), _NO_FLASH)
                 # Another part of the graph may have a copy of this mask, from before or after it is sorted here.
                 if name not in one.masks:
-                    one.masks[name] = one.sorted(one.plain_mask if name == MASK else _read(library, mask, np.uint16))
+                    one.masks[name] = one.sorted(
+                        one.plain_mask if name == MASK else values_of(library, mask, np.uint16)
+                    )
                 _write(library, mask, one.masks[name])
             if rows not in written:
                 _write(library, rows, one.rows)
@@ -163,7 +159,7 @@ def _separate_means(library: Library, cgraph: Pointer, means: dict[int, Pointer]
             nodes.append(cgraph.nodes[index])
             continue
         values, weights = node.src[0], node.src[1]
-        for sequence, column in enumerate(_read(library, weights, np.float32).reshape(weights.ne[1], -1)):
+        for sequence, column in enumerate(values_of(library, weights, np.float32).reshape(weights.ne[1], -1)):
             own = np.flatnonzero(column)
             start, count = int(own[0]), len(own)
             require(own[-1] - start < count, f"{_UNLIKE}: put each sequence's tokens side by side in the batch")
