@@ -154,11 +154,19 @@ def test_llama_imatrix_writes_the_cpus_file(programs, tiny_model, text, tmp_path
     assert done.returncode == 0 and json.loads((tmp_path / "report").read_text())["on_gpu"]["mul_mat"] >= 30
 
 
+# llama.cpp prints from a thread that it does not wait for, so on a busy machine its programs lose their last lines.
+DRAIN_LOG = """
+    __attribute__((weak)) void *main_log(void) asm("_Z15common_log_mainv");
+    __attribute__((weak)) void pause_log(void *) asm("_Z16common_log_pauseP10common_log");
+    __attribute__((destructor)) static void drain(void) { if (main_log) pause_log(main_log()); }"""
+
+
 def test_llama_perplexity_prints_the_cpus_figures(programs, tiny_model, text, tmp_path):
+    command = programs / "llama-perplexity", "-m", tiny_model("q4_k_m"), *text, "--save-all-logits"
+    drain = compiled(tmp_path / "drain.so", DRAIN_LOG, "-shared")
+
     def figures(start, name):
-        done = start(
-            programs / "llama-perplexity", "-m", tiny_model("q4_k_m"), *text, "--save-all-logits", tmp_path / name
-        )
+        done = start(*command, tmp_path / name, LD_PRELOAD=str(drain))
         return re.findall(r"\[\d+\][\d.]+|PPL = .*", done.stdout + done.stderr), (tmp_path / name).read_bytes(), done
 
     *expected, _ = figures(plain, "cpu")
