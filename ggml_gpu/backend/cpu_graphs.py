@@ -11,6 +11,7 @@ from ggml_gpu.backend.fallback import compute_on_gpu
 from ggml_gpu.backend.recent import Recent
 from ggml_gpu.backend.tally import Tally
 from ggml_gpu.backend.tensors import is_work, label_of, op_of, read_node
+from ggml_gpu.backend.threads import Threads
 from ggml_gpu.backend.work_buffer import require_settled_batches
 from ggml_gpu.bridge.ggml.abi import Pointer, ffi
 from ggml_gpu.bridge.ggml.library import INPUT, WEIGHTS
@@ -38,7 +39,7 @@ class CpuGraphs:
         self._splits: Recent[_Split] = Recent()
         self._causes: Recent[list[str]] = Recent()
 
-    def compute(self, cgraph: Pointer, threads: int, granted: int, on_cpu: Callable[[Pointer], bool]) -> Tally:
+    def compute(self, cgraph: Pointer, threads: Threads, granted: int, on_cpu: Callable[[Pointer], bool]) -> Tally:
         """`granted` is how many of the threads the CPU gets. `on_cpu` says whether to go on."""
         key = cgraph.uid, threads, granted
         if not (split := cgraph.uid and self._splits.get(key)):
@@ -54,9 +55,11 @@ class CpuGraphs:
             start = index + 1
         return split.tally if on_cpu(_part(cgraph, start, cgraph.n_nodes) if start else cgraph) else Tally()
 
-    def _split(self, cgraph: Pointer, threads: int, granted: int) -> _Split:
-        target = replace(self._executor.target, threads=threads, numa=self._cpu.is_numa)
-        is_equal = self._weights.actual == target.profile and threads == granted
+    def _split(self, cgraph: Pointer, threads: Threads, granted: int) -> _Split:
+        target = replace(
+            self._executor.target, threads=threads.working, withheld=threads.withheld, numa=self._cpu.is_numa
+        )
+        is_equal = self._weights.actual == target.profile and threads.working == granted
         tally, for_gpu = Tally(), {}
         for index in range(cgraph.n_nodes):
             tensor = cgraph.nodes[index]
@@ -76,7 +79,8 @@ class CpuGraphs:
         weights, first = self._weights, tensor.src[0]
         node = read_node(tensor, self._library, weights.is_held(first))
         views = (view and (view.type, view.ne, view.nb) for view in (node.out, *node.sources))
-        key: Hashable = node.op, node.params, *views, weights.is_held(first), target.threads, granted
+        threads = target.threads, target.withheld, granted
+        key: Hashable = node.op, node.params, *views, weights.is_held(first), threads
         causes = self._causes.fetch(key, partial(self._unlike, target, granted), node)
         if not causes and not weights.is_marked(first):
             return None

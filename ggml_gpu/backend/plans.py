@@ -20,6 +20,7 @@ from ggml_gpu.backend.subgraphs import Structure, Subgraph, Subgraphs
 from ggml_gpu.backend.submission import GraphPlan
 from ggml_gpu.backend.tally import Tally
 from ggml_gpu.backend.tensors import label_of
+from ggml_gpu.backend.threads import Threads
 from ggml_gpu.backend.work_buffer import require_settled_batches
 from ggml_gpu.bridge.ggml.abi import Pointer
 from ggml_gpu.cases.cpus import Cpu
@@ -47,7 +48,7 @@ class Plans:
         # Those that kept plans hold. A graph that differs only in its attention finds the rest of itself here.
         self._placements: weakref.WeakValueDictionary[Hashable, Placement] = weakref.WeakValueDictionary()
 
-    def of(self, cgraph: Pointer, threads: int) -> GraphPlan:
+    def of(self, cgraph: Pointer, threads: Threads) -> GraphPlan:
         # The scheduler numbers its graphs. It often builds the same one anew, under a new number.
         if cgraph.uid:
             return self._plans.fetch((cgraph.uid, threads), partial(self._by_content, cgraph), threads)
@@ -63,11 +64,13 @@ class Plans:
         for key in [key for key, plan in self._plans.items() if memory in plan.memories]:
             del self._plans[key]
 
-    def _by_content(self, cgraph: Pointer, threads: int) -> GraphPlan:
+    def _by_content(self, cgraph: Pointer, threads: Threads) -> GraphPlan:
         flow = self._flow = Flow(cgraph, self._cpu.backend.library, self._flow)
         subgraphs = Subgraphs(flow, self._cpu.backend.library, self._arenas, self._host.is_remote(cgraph))
         repack, numa = self._executor.repack and subgraphs.repack, self._cpu.backend.is_numa
-        target = replace(self._executor.target, threads=threads, repack=repack, numa=numa)
+        target = replace(
+            self._executor.target, threads=threads.working, withheld=threads.withheld, repack=repack, numa=numa
+        )
 
         def planned(subgraph: Subgraph) -> Blueprint:
             def label(index: int) -> str:

@@ -11,7 +11,7 @@ from ggml_gpu.api.executor import Executor
 from ggml_gpu.backend.client import FAILED, SUCCESS, Client
 from ggml_gpu.backend.cpu_graphs import CpuGraphs
 from ggml_gpu.backend.cpu_weights import CpuWeights
-from ggml_gpu.backend.threads import Stream
+from ggml_gpu.backend.threads import Stream, Threads
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, text_of
 from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.callbacks import callback, new_table
@@ -126,14 +126,14 @@ class Proxy:
             return status == SUCCESS  # or the program has aborted it
 
         def compute(admitted: Pointer) -> None:
-            tally = self._graphs.compute(admitted, client.threads or granted, granted, on_cpu)
+            tally = self._graphs.compute(admitted, played, own.working, on_cpu)
             client.count(tally)
             if cgraph.uid and tally.lookups and not (tally.on_gpu or tally.on_host):
                 real.lookup, real.lookups = cgraph.uid, tally.lookups
 
-        assert real.stream.granted
         client.pairing.close(real.stream)
         self._cpu.fix_threads()
-        granted = real.stream.granted()
+        own = real.stream.threads(self._cpu)
+        played = Threads(client.threads) if client.threads else own
         client.admit(cgraph, compute)
         return status

@@ -16,7 +16,7 @@ from ggml_gpu.backend.submission import Queue
 from ggml_gpu.backend.support import Support
 from ggml_gpu.backend.tally import Tally
 from ggml_gpu.backend.tensors import label_of
-from ggml_gpu.backend.threads import Stream
+from ggml_gpu.backend.threads import Stream, Threads
 from ggml_gpu.bridge.ggml.abi import Pointer, address_of, ffi, text_of
 from ggml_gpu.bridge.ggml.backend import CpuBackend
 from ggml_gpu.bridge.ggml.callbacks import callback, defer_interrupts, immortal, new_table
@@ -165,12 +165,13 @@ class Backend:
         if self.lacks_remote_threads and self.client.host.is_remote(cgraph):
             raise ArgumentError(NEEDS_THREADS)
         stream = self._streams[address_of(backend)][1]
-        threads = self.client.threads or checked_threads(stream.threads(self.cpu.backend))
+        threads = Threads(self.client.threads) if self.client.threads else stream.threads(self.cpu.backend)
+        checked_threads(threads.working)
         self.client.pairing.close(stream)
         self.client.admit(cgraph, partial(self._run, threads))
         return SUCCESS
 
-    def _run(self, threads: int, cgraph: Pointer) -> None:
+    def _run(self, threads: Threads, cgraph: Pointer) -> None:
         with self.executor.gpu.lock, ExitStack() as while_gpu_works:
             # Tidying up can take far longer than planning, and so waits until the GPU has been started.
             while_gpu_works.callback(self.plans.trim)

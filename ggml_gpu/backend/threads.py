@@ -3,10 +3,16 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ggml_gpu.bridge.ggml.backend import CpuBackend
 
 DEFAULT_THREADS = 4  # ggml's
+
+
+class Threads(NamedTuple):
+    working: int
+    withheld: int = 0  # asked for, and not granted
 
 
 @dataclass(eq=False)
@@ -17,12 +23,13 @@ class Stream:
     asked: int | None = None  # threads, if the program has said
     partner: "Stream | None" = None  # the CPU's that was made for the same work
 
-    def threads(self, cpu: CpuBackend) -> int:
-        """A GPU's. llama.cpp tells every backend how many it wants, and libmtmd only the CPU."""
-        partner = self.partner
-        if partner and partner.granted and self.asked in (None, partner.asked):
-            return partner.granted()
-        return cpu.granted_threads(DEFAULT_THREADS if self.asked is None else self.asked)
+    def threads(self, cpu: CpuBackend) -> Threads:
+        """llama.cpp tells every backend how many it wants, and libmtmd only the CPU."""
+        if self.partner and self.partner.granted and self.asked in (None, self.partner.asked):
+            return self.partner.threads(cpu)
+        asked = DEFAULT_THREADS if self.asked is None else self.asked
+        granted = self.granted() if self.granted else cpu.granted_threads(asked)
+        return Threads(granted, max(asked - granted, 0))
 
 
 class Pairing(threading.local):

@@ -77,19 +77,19 @@ class Cpu:
             )
 
     def lack_of_threads(self, wanted: Setup) -> list[str]:
-        granted = self.backend.granted_threads(wanted.threads)
+        granted = self.backend.granted_threads(wanted.asked_threads)
         lacking = granted != wanted.threads and not wanted.profile.reference
         return [f"its threads (OpenMP's variables give it {granted}, not {wanted.threads})"] * lacking
 
     def disagreements(self, nodes: Sequence[Node], wanted: Setup) -> list[str]:
         found = disagreements(nodes, wanted, self.set_for(wanted.profile))
-        if not found and feels_threads(nodes, wanted, self.backend.granted_threads(wanted.threads)):
+        if not found and feels_threads(nodes, wanted, self.backend.granted_threads(wanted.asked_threads)):
             return self.lack_of_threads(wanted)
         return found
 
     def oracle(self, wanted: Setup) -> Oracle:
         profile = wanted.profile
-        return self.backend.oracle(wanted.threads, wanted.repack and profile.extra_buffers, profile.reference)
+        return self.backend.oracle(wanted.asked_threads, wanted.repack and profile.extra_buffers, profile.reference)
 
 
 @functools.cache

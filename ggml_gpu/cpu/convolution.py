@@ -17,7 +17,7 @@ _TILED_SLOT = 512 << 10  # of each thread in a tiled product
 
 def batch_size(kernel: View, cpu: Setup) -> int:
     """The patches that fit its work buffer with their results. `kernel` has a row for each channel of the result."""
-    count = (WORK_BUFFER + _CACHE_LINE * cpu.threads) // (4 * (kernel.ne[0] + kernel.ne[1]))
+    count = (WORK_BUFFER + _CACHE_LINE * cpu.asked_threads) // (4 * (kernel.ne[0] + kernel.ne[1]))
     return count // 8 * 8 if count > 8 else count
 
 
@@ -28,12 +28,13 @@ def work_size(node: Node, cpu: Setup) -> int:
         a, b = node.source(0), node.source(1)
         converted = 0 if b.type == F32 and a.type in (F32, F16) else 4 if a.type in (F32, F16) else 2
         routes = 8 * a.ne[2] * (node.source(2).elements + 16) if node.op == "mul_mat_id" else 0
-        return converted * b.elements + routes + (a.type.block > 1) * cpu.threads * _TILED_SLOT + _CACHE_LINE
+        slots = (a.type.block > 1) * cpu.asked_threads * _TILED_SLOT
+        return converted * b.elements + routes + slots + _CACHE_LINE
     if node.op.startswith("conv_transpose"):
         return 4 * (node.source(0).elements + node.source(1).elements)
     row = max(view.ne[0] for view in views[:4])
     rows = {"flash_attn_ext": 512 + node.out.ne[1], "gated_delta_net": 1 + views[-1].ne[0]}.get(node.op, 2)
-    return 4 * cpu.threads * row * rows
+    return 4 * cpu.asked_threads * row * rows
 
 
 def batch_order(kernel: View, patches: int, cpu: Setup) -> LaneOrder:

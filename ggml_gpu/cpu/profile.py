@@ -86,6 +86,12 @@ class Setup:
     threads: int
     repack: bool  # whether the program lets it use extra buffer types: repack's, and AMX's
     numa: bool = field(default=False, kw_only=True)  # whether it was told of several nodes, and so deals rows otherwise
+    withheld: int = field(default=0, kw_only=True)  # threads that it asked for and did not get
+
+    @property
+    def asked_threads(self) -> int:
+        """Its work buffer is sized for these."""
+        return self.threads + self.withheld
 
 
 # The presets are gcc 12's builds on glibc 2.36. Receipts store their names, so their bits never change.

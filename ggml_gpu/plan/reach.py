@@ -18,7 +18,7 @@ _ROOMY = Hardware("", "DiscreteGPU", 1 << 40, 1 << 16, limits_loops=False, fast_
 
 def _plan(node: Node, cpu: Setup, profile: Profile) -> object:
     """None if it is refused."""
-    target = Target(profile, cpu.threads, cpu.repack, _ROOMY, HOPPER, fuse=False, numa=cpu.numa)
+    target = Target(profile, cpu.threads, cpu.repack, _ROOMY, HOPPER, fuse=False, numa=cpu.numa, withheld=cpu.withheld)
     if refusal(node, target):
         return None
     dispatches = dispatches_of(lower(Graph([node]), target))
@@ -64,8 +64,8 @@ def disagreements(nodes: Iterable[Node], wanted: Setup, actual: Profile) -> list
 
 
 def feels_threads(nodes: Iterable[Node], wanted: Setup, threads: int) -> bool:
-    """Whether the nodes may get other bits from this many threads."""
-    other = replace(wanted, threads=threads)
+    """Whether the nodes may get other bits if the CPU gets this many of the threads that it asks for."""
+    other = replace(wanted, threads=threads, withheld=wanted.asked_threads - threads)
     return other != wanted and any(_plan(n, wanted, wanted.profile) != _plan(n, other, wanted.profile) for n in nodes)
 
 

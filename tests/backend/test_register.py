@@ -258,6 +258,30 @@ def test_unusual_arithmetic_is_refused_and_a_pinned_profile_keeps_its_bits(pytho
     assert done.stdout == python(code).stdout != ""
 
 
+@pytest.mark.parametrize("options", ["", "check=True", "threads=8"])
+def test_a_convolutions_batches_grow_with_threads_that_openmp_withholds(python, options):
+    """The work buffer holds 784 of these patches for two threads, and all 785 for eight."""
+    code = f"""
+        from ggml_gpu.backend.registration import Options
+        from ggml_gpu.cases.families.convolutions import SAME
+        from ggml_gpu.cases.inputs import Inputs
+        from ggml_gpu.core.compare import compare
+        from ggml_gpu.hosts.llama.host import llama_backend
+        from tools.conformance.on_backend import OnBackend
+        def convolved(engine):
+            inputs = Inputs("withheld")
+            with engine as g:
+                kernel, image = inputs.floats(4, 588, 3, 3, dtype="float16"), inputs.floats(588, 5, 157)
+                return g.read(g.conv_2d_direct(g.tensor(kernel), g.tensor(image), *SAME))
+        backend = llama_backend(Options({options}))
+        two, eight = (convolved(backend.cpu.backend.oracle(threads, True)) for threads in (2, 8))
+        assert compare(two, eight).differing
+        assert not compare(eight, convolved(OnBackend(backend, 8, True))).differing and backend.on_gpu["conv_2d"]
+    """
+    done = python(code, OMP_THREAD_LIMIT="2")
+    assert done.returncode == 0 and "difference" not in done.stderr, done.stderr
+
+
 def test_attention_is_dealt_to_threads_as_on_several_numa_nodes(python, other_libm):
     code = """
         from dataclasses import replace
