@@ -167,6 +167,7 @@ def test_a_lost_device_fails_the_graph(python):
 def test_ctrl_c_reaches_the_program_and_damages_nothing(python, during):
     done = python(f"""
         import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
         expected = logits(load(0))
         queue = gg.register().queue
         model = load()
