@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 
 EXEC = [sys.executable, "-m", "ggml_gpu", "exec"]
+_reserved = []
 
 
 def plain(*command, **environment):
@@ -23,23 +25,32 @@ def run(*arguments, **environment):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """It stays bound, so that the system gives it to no other test or connection. A server can still listen on it."""
+    _reserved.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 @contextmanager
 def serving(log, ready, *command):
-    with log.open("w") as file, subprocess.Popen([*map(str, command)], stdout=file, stderr=file) as server:
+    with log.open("w") as file:
+        server = subprocess.Popen([*map(str, command)], stdout=file, stderr=file, process_group=0)
+    try:
+        while True:
+            assert server.poll() is None, log.read_text()
+            with suppress(OSError):
+                ready().close()
+                break
+            time.sleep(0.1)
+        yield server
+    finally:
+        server.terminate()
         try:
-            while True:
-                assert server.poll() is None, log.read_text()
-                with suppress(OSError):
-                    ready().close()
-                    break
-                time.sleep(0.1)
-            yield server
-        finally:
-            server.terminate()
+            server.wait(60)
+        except subprocess.TimeoutExpired:
+            os.killpg(server.pid, signal.SIGKILL)  # with the program under `exec`
+            server.wait()
 
 
 def rpc_server(programs, log, port, *options):
@@ -73,5 +84,8 @@ def llama_server(log, *command):
     client = Server(port := free_port())
     with serving(log, lambda: client.open("health"), *command, "--port", port) as process:
         yield client
-        process.terminate()
-        assert process.wait() == 0, log.read_text()
+        # Its signal handler locks the task queue, and so deadlocks if it interrupts the main loop, which runs on for
+        # a moment after the last answer. This request goes through that queue.
+        client.ask("slots")
+        time.sleep(0.2)
+    assert process.returncode == 0, log.read_text()
