@@ -22,7 +22,8 @@ test: setup $(DEVELOPING)
 	$(BIN)/python tools/build_oracles.py
 	$(BIN)/python tools/fetch_model.py
 	-$(BIN)/ggml-gpu doctor
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -rfEs $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -rfEs \
+		-o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true $(ARGS)
 
 # Hours without a GPU.
 deep: setup
